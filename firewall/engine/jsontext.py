@@ -1,0 +1,123 @@
+"""JSON as a firewall must read it: exact numbers, repeated keys noticed, depth bounded."""
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from typing import Any, NoReturn
+
+import jiter
+import msgspec
+
+MAX_DEPTH = 128
+
+JsonObject = dict[str, Any]
+
+# jiter stops at 200 levels. Padding the text with the difference makes it enforce our limit in the same pass.
+_PADDING = 200 - MAX_DEPTH
+_OPEN, _CLOSE = b"[" * _PADDING, b"]" * _PADDING
+_TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_encoder = msgspec.json.Encoder(decimal_format="number")
+
+
+class JsonError(ValueError):
+    """The text is not JSON, or is past a limit. The message says which, and quotes none of it."""
+
+
+class Ambiguous(JsonObject):
+    """An object that repeats a key, so that readers disagree on it. As a dict it holds each key's last value."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
+    """Return the value and each object in it that repeats a key. Numbers with a fraction are `Decimal`."""
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    padding = _PADDING if len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH else 0
+    try:
+        value = jiter.from_json(
+            b"".join((_OPEN, data, _CLOSE)) if padding else data,
+            allow_inf_nan=False,
+            catch_duplicate_keys=True,
+            cache_mode="keys",
+            float_mode="decimal",
+        )
+        for _ in range(padding):
+            (value,) = value
+    except (ValueError, TypeError) as error:
+        if "recursion limit" in str(error):
+            raise JsonError(_TOO_DEEP) from None
+        return _load_irregular(data)
+    return value, []
+
+
+def dumps(value: Any) -> bytes:
+    """Compact UTF-8 JSON. The same value always gives the same bytes; a repeated key keeps its last value."""
+    try:
+        return _encoder.encode(value)
+    except UnicodeEncodeError:
+        return _encoder.encode(_escape_surrogates(value))
+
+
+def ambiguous_in(value: Any) -> Iterator[Ambiguous]:
+    """Each object at or below `value` that repeats a key."""
+    if isinstance(value, Ambiguous):
+        yield value
+    for child in _children(value):
+        yield from ambiguous_in(child)
+
+
+def _load_irregular(data: bytes) -> tuple[Any, list[Ambiguous]]:
+    """Read what jiter refuses but JSON allows: repeated keys, and half a surrogate pair."""
+    repeats: list[Ambiguous] = []
+
+    def build_object(pairs: list[tuple[str, Any]]) -> JsonObject:
+        plain = dict(pairs)
+        if len(plain) == len(pairs):
+            return plain
+        repeats.append(Ambiguous(pairs))
+        return repeats[-1]
+
+    def refuse_constant(name: str) -> NoReturn:
+        raise JsonError(f"{name} is not a JSON value")
+
+    try:
+        text = data.decode(errors="surrogatepass")
+        value = json.loads(text, object_pairs_hook=build_object, parse_float=Decimal, parse_constant=refuse_constant)
+    except JsonError:
+        raise
+    except json.JSONDecodeError as error:
+        raise JsonError(f"{error.msg.removesuffix(' at')} at line {error.lineno} column {error.colno}") from None
+    except UnicodeDecodeError:
+        raise JsonError("it is not UTF-8") from None
+    except RecursionError:
+        raise JsonError(_TOO_DEEP) from None
+    except (ValueError, InvalidOperation):
+        raise JsonError("it holds a number that is too large to read") from None
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [child for parent in level for child in _children(parent)]
+    if any(isinstance(inner, dict | list) for inner in level):
+        raise JsonError(_TOO_DEEP)
+    return value, repeats
+
+
+def _children(value: Any) -> list[Any]:
+    if isinstance(value, Ambiguous):
+        return [child for _, child in value.pairs]
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []
+
+
+def _escape_surrogates(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_SURROGATE.sub("\ufffd", key): _escape_surrogates(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_escape_surrogates(child) for child in value]
+    if isinstance(value, str) and _SURROGATE.search(value):
+        return msgspec.Raw(json.dumps(value).encode())
+    return value
