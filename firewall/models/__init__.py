@@ -7,5 +7,17 @@ from firewall.models.events import (
     PendingDefinition,
     RemovedCall,
 )
+from firewall.models.policies import Policy, PolicyVersion, Rule
 
-__all__ = ["Event", "EventGroup", "EventWriter", "GroupTool", "PendingCount", "PendingDefinition", "RemovedCall"]
+__all__ = [
+    "Event",
+    "EventGroup",
+    "EventWriter",
+    "GroupTool",
+    "PendingCount",
+    "PendingDefinition",
+    "Policy",
+    "PolicyVersion",
+    "RemovedCall",
+    "Rule",
+]

@@ -1,0 +1,59 @@
+"""Policies and their history. What a policy says lives in one place: the document of its current version."""
+
+from django.conf import settings
+from django.db import models
+
+
+class Policy(models.Model):
+    """The columns repeat those parts of the current document that queries and lists need."""
+
+    workspace = models.ForeignKey("workspaces.Workspace", models.CASCADE, related_name="policies")
+    version = models.PositiveIntegerField(default=1)
+    name = models.TextField()
+    enabled = models.BooleanField(default=True)
+    is_default = models.BooleanField(default=False)
+    default_verdict = models.TextField(default="audit")
+    shadow_mode = models.BooleanField(default=False)
+    rule_count = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name_plural = "policies"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace"], condition=models.Q(is_default=True), name="one_default_policy"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Rule(models.Model):
+    """A rule's identity: the id that it keeps from version to version, and that events refer to."""
+
+    policy = models.ForeignKey(Policy, models.CASCADE, related_name="rules")
+    # The row stays, so that a restored rule gets its id, and with it its hits, back.
+    removed = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"rule {self.pk}"
+
+
+class PolicyVersion(models.Model):
+    """One save of a policy. Never changed afterwards."""
+
+    policy = models.ForeignKey(Policy, models.CASCADE, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    # JSON text of the whole policy in the engine's schema, with rule ids.
+    document = models.TextField()
+    summary = models.TextField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["policy", "number"], name="policy_version_number")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
