@@ -1,0 +1,56 @@
+"""How verdicts, times and other people's text are worded on a page."""
+
+import re
+from datetime import datetime
+from typing import NamedTuple
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString
+
+
+class VerdictLook(NamedTuple):
+    tone: str
+    icon: str
+    done: str
+    in_shadow: str
+
+
+VERDICTS = {
+    "allow": VerdictLook("allow", "check", "Allowed", "Would allow"),
+    "audit": VerdictLook("neutral", "eye", "Audited", "Would audit"),
+    "deny": VerdictLook("deny", "x-mark", "Blocked", "Would block"),
+    "sanitize": VerdictLook("warn", "scissors", "Sanitized", "Would sanitize"),
+    "mask": VerdictLook("accent", "eye-slash", "Masked", "Would mask"),
+}
+
+TIME_UNITS = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
+
+# Controls, zero-width and direction marks, lone surrogates and tag characters: they hide text or reorder it.
+INVISIBLE = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff"
+    r"\U000e0000-\U000e007f]"
+)
+
+
+def relative_time(moment: datetime, now: datetime) -> str:
+    seconds = (now - moment).total_seconds()
+    for unit, length in TIME_UNITS:
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit} ago"
+        if -seconds >= length:
+            return f"in {round(-seconds / length)}{unit}"
+    return "just now" if seconds > -1 else "in under 1m"
+
+
+def revealed(text: str) -> SafeString:
+    """`text` as HTML, with each invisible character shown by its code point."""
+    return SafeString(INVISIBLE.sub(_code_point, escape(text)))
+
+
+def encodable(text: str) -> str:
+    """`text` with lone surrogates, which no page can carry, written as escapes."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _code_point(match: re.Match[str]) -> str:
+    return f'<span class="invisible-character">U+{ord(match[0]):04X}</span>'

@@ -1,0 +1,116 @@
+"""What surrounds every page: the sidebar, the jump list, the default policy's mode and the reader's preferences."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+
+from firewall.models import Policy
+from workspaces.models import Membership, Role, Workspace
+
+THEMES = ("system", "light", "dark")
+
+
+class Place(NamedTuple):
+    label: str
+    route: str
+    icon: str
+    role: Role
+    group: str = ""
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+    icon: str
+    group: str
+
+
+SIDEBAR = (
+    Place("Overview", "overview", "chart-bar", Role.DEVELOPER),
+    Place("Events", "event_list", "queue-list", Role.DEVELOPER),
+    Place("Policies", "policy_list", "shield-check", Role.MEMBER),
+    Place("Discovered Tools", "tool_list", "wrench-screwdriver", Role.MEMBER),
+    Place("Presets", "preset_list", "square-3-stack-3d", Role.MEMBER),
+    Place("Keys", "key_list", "key", Role.DEVELOPER, "Connect"),
+    Place("Upstreams", "upstream_list", "cloud", Role.ADMIN, "Connect"),
+    Place("Members", "member_list", "users", Role.ADMIN, "Workspace"),
+    Place("Settings", "settings", "cog-6-tooth", Role.ADMIN, "Workspace"),
+)
+
+ONLY_BY_JUMP = (
+    Place("Get started", "checklist", "rocket-launch", Role.DEVELOPER),
+    Place("API tokens", "token_list", "command-line", Role.MEMBER),
+    Place("Audit log", "audit_log", "clipboard-document-list", Role.ADMIN),
+    Place("New rule", "rule_start", "plus", Role.DEVELOPER, "Action"),
+    Place("Test a call", "test_start", "beaker", Role.DEVELOPER, "Action"),
+    Place("New key", "key_create", "plus", Role.DEVELOPER, "Action"),
+    Place("Add upstream", "upstream_create", "plus", Role.ADMIN, "Action"),
+    Place("Invite a member", "invitation_create", "plus", Role.ADMIN, "Action"),
+)
+
+
+class Navigation:
+    """Each part is worked out when a template asks, so a fragment pays for none."""
+
+    def __init__(self, membership: Membership, path: str) -> None:
+        self.membership = membership
+        self.path = path
+
+    @cached_property
+    def sidebar(self) -> list[Link]:
+        return self._links(SIDEBAR)
+
+    @cached_property
+    def current(self) -> Link | None:
+        holding = [link for link in self.sidebar if f"{self.path}/".startswith(f"{link.url}/")]
+        return max(holding, key=lambda link: len(link.url), default=None)
+
+    @cached_property
+    def jumps(self) -> list[Link]:
+        elsewhere = [
+            Link(workspace.name, reverse("workspace_home", args=[workspace.pk]), "arrows-right-left", "Workspace")
+            for workspace in self.workspaces
+            if workspace.pk != self.membership.workspace_id
+        ]
+        return [*(link._replace(group="") for link in self.sidebar), *self._links(ONLY_BY_JUMP), *elsewhere]
+
+    @cached_property
+    def workspaces(self) -> list[Workspace]:
+        return list(Workspace.objects.filter(memberships__user_id=self.membership.user_id).order_by("name"))
+
+    @cached_property
+    def default_policy(self) -> Policy | None:
+        return Policy.objects.filter(workspace_id=self.membership.workspace_id, is_default=True).first()
+
+    def _links(self, places: tuple[Place, ...]) -> list[Link]:
+        links = []
+        for place in places:
+            try:
+                url = reverse(place.route, args=[self.membership.workspace_id])
+            except NoReverseMatch:
+                continue
+            if self.membership.has(place.role):
+                links.append(Link(place.label, url, place.icon, place.group))
+        return links
+
+
+def frame(request: HttpRequest) -> dict[str, Any]:
+    """The context that the layouts read."""
+    theme = request.COOKIES.get("callgate_theme")
+    context: dict[str, Any] = {
+        "themes": THEMES,
+        "theme": theme if theme in THEMES else "system",
+        "shortcuts": "off" if request.COOKIES.get("callgate_shortcuts") == "off" else "on",
+    }
+    if membership := getattr(request, "membership", None):
+        context["membership"] = membership
+        context["workspace"] = membership.workspace
+        context["navigation"] = Navigation(membership, request.path)
+        context["can"] = {
+            "develop": membership.has(Role.DEVELOPER),
+            "administer": membership.has(Role.ADMIN),
+            "own": membership.has(Role.OWNER),
+        }
+    return context

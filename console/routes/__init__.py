@@ -1,0 +1,13 @@
+"""The console's URLs, a module for each feature."""
+
+from django.urls import include, path
+
+# Their paths are relative to a workspace, and each of their views stands behind `requires`.
+WORKSPACE_MODULES = [
+    "console.routes.workspace",
+]
+
+urlpatterns = [
+    path("", include("console.routes.accounts")),
+    *(path("w/<int:workspace_id>/", include(module)) for module in WORKSPACE_MODULES),
+]

@@ -1,0 +1,24 @@
+"""Where a visitor lands."""
+
+from typing import cast
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from console import links
+from console.views.access import WorkspaceRequest, requires
+from console.views.responses import redirect_to
+from workspaces.models import Role, User
+
+
+@login_required
+def home(request: HttpRequest) -> HttpResponse:
+    if membership := links.last_opened(request, cast(User, request.user)):
+        return redirect("workspace_home", membership.workspace_id)
+    return render(request, "workspaces/none.html")
+
+
+@requires(Role.MEMBER)
+def workspace_home(request: WorkspaceRequest) -> HttpResponse:
+    return redirect_to(request, "policy_list")
