@@ -7,8 +7,16 @@ whose log is deleted in batches after it.
 from datetime import datetime
 
 from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from firewall import event_ids
+
+
+class RowIdField(models.BigIntegerField):
+    """A 64-bit key that SQLite uses as the row's own id. Any other spelling of the type costs it one more index."""
+
+    def db_type(self, connection: BaseDatabaseWrapper) -> str | None:
+        return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
 
 
 class EventGroup(models.Model):
@@ -17,7 +25,7 @@ class EventGroup(models.Model):
     Filters on these fields run against the groups, which are few, and reach events through one index.
     """
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowIdField(primary_key=True)
     workspace_id = models.BigIntegerField(db_index=True)
     key_id = models.BigIntegerField()
     policy_id = models.BigIntegerField(null=True)
@@ -63,7 +71,7 @@ class GroupTool(models.Model):
 class Event(models.Model):
     """One evaluation. Each index here is paid for on every call."""
 
-    id = models.BigIntegerField(primary_key=True)
+    id = RowIdField(primary_key=True)
     workspace_id = models.BigIntegerField()
     group = models.ForeignKey(EventGroup, models.DO_NOTHING, related_name="events", db_index=False, db_constraint=False)
     policy_version = models.IntegerField(null=True)
@@ -90,7 +98,9 @@ class Event(models.Model):
             models.Index(fields=["request_id"], name="event_request"),
             models.Index(fields=["workspace_id", "run_id", "id"], name="event_run", condition=models.Q(run_id__gt="")),
             models.Index(fields=["workspace_id", "user", "id"], name="event_user", condition=models.Q(user__gt="")),
-            models.Index(fields=["result_digest"], name="event_result", condition=models.Q(result_digest__isnull=False)),
+            models.Index(
+                fields=["result_digest"], name="event_result", condition=models.Q(result_digest__isnull=False)
+            ),
         ]
 
     def __str__(self) -> str:

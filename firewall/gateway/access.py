@@ -1,0 +1,115 @@
+"""From the key that an agent sends to what it may do, as of this very request."""
+
+import asyncio
+import ipaddress
+import time
+from functools import partial
+
+from cachetools import LRUCache
+from msgspec import Struct
+
+from firewall.engine.call import Caller
+from firewall.engine.compiler import NO_POLICY
+from firewall.gateway import orm
+from firewall.gateway.batching import Batcher
+from firewall.gateway.database import Database
+from firewall.gateway.http import Connection
+from firewall.gateway.providers import Provider
+from firewall.models import FirewallSettings, Key, Upstream
+from firewall.pipeline.exchange import Subject
+from firewall.services.policy_loading import compiled, policy_for_key
+from firewall.wire.errors import Refusal
+from workspaces import secrets
+from workspaces.models import Workspace
+
+_REVISIONS = (
+    f"SELECT k.digest, w.revision FROM {Key._meta.db_table} k"
+    f" JOIN {Workspace._meta.db_table} w ON w.id = k.workspace_id WHERE k.digest"
+)
+
+
+class Grant(Struct, frozen=True):
+    subject: Subject
+    providers: tuple[Provider, ...]
+    model_globs: tuple[str, ...]
+    networks: tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, ...]
+    expires_at: float | None
+
+
+class Keys:
+    """A cached grant is trusted only while its workspace's revision, read afresh for each request, is the same."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._revisions = Batcher(self._read_revisions)
+        self._grants: LRUCache[str, tuple[int, asyncio.Future[Grant | None]]] = LRUCache(10_000)
+
+    async def authenticate(self, connection: Connection) -> tuple[Grant, str]:
+        """Returns the grant, and the secret that earned it."""
+        presented = {secrets.digest(secret): secret for secret in _presented_secrets(connection)}
+        if not presented:
+            message = "Send a Callgate key as `Authorization: Bearer`, `x-api-key`, `api-key` or `X-Callgate-Key`."
+            raise Refusal(401, "missing_api_key", message)
+        revisions = await self._revisions.submit(list(presented))
+        for digest, secret in presented.items():
+            if digest in revisions and (grant := await self._grant(digest, revisions[digest])):
+                _check_conditions(grant, connection.address)
+                return grant, secret
+        raise Refusal(401, "invalid_api_key", "This is not a Callgate key, or it has been revoked.")
+
+    async def _read_revisions(self, batch: list[list[str]]) -> dict[str, int]:
+        return dict(await self._database.select(_REVISIONS, list({digest for digests in batch for digest in digests})))
+
+    async def _grant(self, digest: str, revision: int) -> Grant | None:
+        cached = self._grants.get(digest)
+        if cached is None or cached[0] != revision or (cached[1].done() and cached[1].exception()):
+            cached = self._grants[digest] = revision, asyncio.ensure_future(orm.in_thread(partial(_load, digest)))
+        return cached[1].result() if cached[1].done() else await asyncio.shield(cached[1])
+
+
+def _presented_secrets(connection: Connection) -> list[str]:
+    # With a key of its own in this header, the others may carry the client's credential for the provider.
+    if own := connection.header(b"x-callgate-key").strip():
+        return [own]
+    scheme, _, token = connection.header(b"authorization").strip().partition(" ")
+    candidates = (
+        token if scheme.lower() == "bearer" else "",
+        connection.header(b"x-api-key"),
+        connection.header(b"api-key"),
+    )
+    return [secret for candidate in candidates if (secret := candidate.strip())]
+
+
+def _check_conditions(grant: Grant, client_address: str) -> None:
+    if grant.expires_at is not None and grant.expires_at <= time.time():
+        raise Refusal(401, "invalid_api_key", "This Callgate key has expired.")
+    if grant.networks:
+        address = ipaddress.ip_address(client_address)
+        address = getattr(address, "ipv4_mapped", None) or address
+        if not any(address in network for network in grant.networks):
+            raise Refusal(403, "address_not_allowed", f"This Callgate key may not be used from {address}.")
+
+
+def _load(digest: str) -> Grant | None:
+    key = Key.objects.select_related("owner").filter(digest=digest).first()
+    if key is None or (key.owner and not key.owner.is_active):
+        return None
+    policy = policy_for_key(key)
+    settings = FirewallSettings.objects.filter(workspace_id=key.workspace_id).first() or FirewallSettings()
+    subject = Subject(
+        workspace_id=key.workspace_id,
+        key_id=key.pk,
+        policy_id=policy.pk if policy else None,
+        policy_version=policy.version if policy else None,
+        policy=compiled(policy) if policy else NO_POLICY,
+        caller=Caller(user=key.owner.email if key.owner else None, role=key.role or None, key=key.name),
+        store_arguments=settings.store_arguments,
+    )
+    upstreams = Upstream.objects.filter(workspace_id=key.workspace_id)
+    return Grant(
+        subject,
+        providers=tuple(Provider(each) for each in upstreams if not key.upstreams or each.name in key.upstreams),
+        model_globs=tuple(key.model_globs),
+        networks=tuple(ipaddress.ip_network(network, strict=False) for network in key.allow_ips),
+        expires_at=key.expires_at.timestamp() if key.expires_at else None,
+    )

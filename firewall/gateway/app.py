@@ -1,0 +1,137 @@
+"""The ASGI application. Agents' routes are answered here, before Django's middleware; the rest go to Django."""
+
+import asyncio
+import gc
+import logging
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from django import db
+
+from firewall.gateway import orm, routes
+from firewall.gateway.access import Keys
+from firewall.gateway.database import Database, DatabaseDown
+from firewall.gateway.event_log import EventLog, unrecorded_refusal
+from firewall.gateway.http import Connection, HungUp, Receive, Scope, Send, off_loop_if_heavy
+from firewall.gateway.relay import Relay
+from firewall.gateway.sqlite import Sqlite
+from firewall.models import EventWriter
+from firewall.net.client import Client
+from firewall.pipeline.evaluate import evaluate
+from firewall.pipeline.exchange import Exchange
+from firewall.wire.errors import Refusal, anthropic_error, openai_error
+from firewall.wire.formats import Kind
+
+logger = logging.getLogger(__name__)
+
+# Ours first, then those that Claude Code and Codex send of their own accord.
+_RUN_HEADERS = (b"x-callgate-run-id", b"x-claude-code-session-id", b"session-id", b"session_id")
+
+
+class Gateway:
+    def __init__(self, console: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
+        self._console = console
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._live(receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        elif scope["path"].startswith(routes.ROOTS):
+            await self._serve(Connection(scope, receive, send, f"req_{self._log.next_id():016x}"))
+        else:
+            await self._console(scope, receive, send)
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        database = _open_database()
+        writer = await orm.in_thread(EventWriter.objects.create)
+        self._log, self._keys, self._client = EventLog(database, writer.pk), Keys(database), Client()
+        # The event loop gives up the interpreter at every system call, and must get it back from a busy thread soon.
+        sys.setswitchinterval(0.0002)
+        # All that start-up made lives for good, and need not be walked by each full collection.
+        gc.freeze()
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await self._log.drain()
+        await self._client.close()
+        await database.close()
+        await send({"type": "lifespan.shutdown.complete"})
+
+    async def _serve(self, connection: Connection) -> None:
+        route = routes.find(connection.scope["method"], connection.scope["path"])
+        kind = route.kind if route and route.kind else _kind_of_client(connection)
+        try:
+            await self._answer(connection, route, kind)
+        except Refusal as refusal:
+            await _refuse(connection, refusal, kind)
+        except DatabaseDown as error:
+            await _refuse(connection, unrecorded_refusal(error), kind)
+        except HungUp:
+            pass
+        except asyncio.CancelledError:
+            if not connection.hung_up:
+                raise
+        except Exception:
+            logger.exception("Request %s failed", connection.request_id)
+            message = "Callgate failed on this request, and so let none of it through. Its server log says why."
+            await _refuse(connection, Refusal(500, "firewall_error", message), kind)
+        finally:
+            connection.stop_watching()
+
+    async def _answer(self, connection: Connection, route: routes.Route | None, kind: Kind) -> None:
+        method, path = connection.scope["method"], connection.scope["path"]
+        if route is None and (method, path.rstrip("/")) != ("POST", routes.EVALUATE):
+            raise _unsupported(connection)
+        grant, secret = await self._keys.authenticate(connection)
+        exchange = Exchange(
+            grant.subject,
+            request_id=connection.request_id,
+            run_id=next((connection.header(name) for name in _RUN_HEADERS if name in connection.headers), ""),
+            client_address=connection.address,
+            next_event_id=self._log.next_id,
+            clock=time.time,
+        )
+        if route:
+            await Relay(self._client, self._log, connection, exchange, route).run(grant, secret, kind)
+        else:
+            body = await connection.body()
+            answer = await off_loop_if_heavy(len(body), partial(evaluate, exchange, body))
+            await self._log.commit(exchange.take_entries())
+            await connection.respond_json(200, answer)
+
+
+def _open_database() -> Database:
+    if db.connection.vendor == "sqlite":
+        return Sqlite(str(db.connection.settings_dict["NAME"]))
+    # Loading psycopg's async side is left to those who use it.
+    from firewall.gateway.postgres import Postgres
+
+    parameters = db.connection.get_connection_params()
+    return Postgres({name: value for name, value in parameters.items() if name not in ("cursor_factory", "context")})
+
+
+def _kind_of_client(connection: Connection) -> Kind:
+    is_anthropic = b"anthropic-version" in connection.headers or connection.scope["path"].startswith("/v1/messages")
+    return "anthropic" if is_anthropic else "openai"
+
+
+def _unsupported(connection: Connection) -> Refusal:
+    if connection.header(b"upgrade").lower() == "websocket":
+        return Refusal(426, "unsupported_route", "Callgate does not relay WebSocket sessions. Use HTTP streaming.")
+    route = f"{connection.scope['method']} {connection.scope['path'][:200]}"
+    message = (
+        f"Callgate does not support {route}: it passes on only what it can judge. Agents use POST on "
+        f"/v1/chat/completions, /v1/responses, /v1/messages and {routes.EVALUATE}."
+    )
+    return Refusal(404, "unsupported_route", message)
+
+
+async def _refuse(connection: Connection, refusal: Refusal, kind: Kind) -> None:
+    error = (anthropic_error if kind == "anthropic" else openai_error)(refusal, connection.request_id)
+    if connection.started:
+        await connection.write(connection.error_frame(error) if connection.error_frame else b"", last=True)
+    else:
+        await connection.respond_json(refusal.status, error, [] if refusal.retry else [(b"x-should-retry", b"false")])

@@ -1,0 +1,46 @@
+"""One database round trip for all the requests that are waiting."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Batcher(Generic[Item, Result]):
+    """Runs `work` on every item submitted since its last run began, so no answer is older than its question."""
+
+    def __init__(self, work: Callable[[list[Item]], Awaitable[Result]]) -> None:
+        self._work = work
+        self._items: list[Item] = []
+        self._waiters: list[asyncio.Future[Result]] = []
+        self._task: asyncio.Task[None] | None = None
+
+    def submit(self, item: Item) -> asyncio.Future[Result]:
+        """Cancelling the future does not withdraw the item."""
+        loop = asyncio.get_running_loop()
+        self._items.append(item)
+        self._waiters.append(waiter := loop.create_future())
+        if self._task is None:
+            self._task = loop.create_task(self._run())
+        return waiter
+
+    async def drain(self) -> None:
+        if self._task:
+            await self._task
+
+    async def _run(self) -> None:
+        while self._items:
+            items, waiters, self._items, self._waiters = self._items, self._waiters, [], []
+            try:
+                result = await self._work(items)
+            except Exception as error:
+                for waiter in waiters:
+                    if not waiter.done():
+                        waiter.set_exception(error)
+            else:
+                for waiter in waiters:
+                    if not waiter.done():
+                        waiter.set_result(result)
+        self._task = None

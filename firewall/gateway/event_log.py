@@ -1,0 +1,135 @@
+"""The writing side of the event log: ids, and a group commit that each request awaits."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable
+
+from cachetools import TTLCache
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from firewall import event_ids, models
+from firewall.engine import jsontext
+from firewall.engine.jsontext import JsonObject
+from firewall.gateway.batching import Batcher
+from firewall.gateway.database import Database, DatabaseDown, Insert
+from firewall.pipeline.records import Entries, Group, Outcome, Record, digest, storable
+from firewall.wire.errors import Refusal
+
+logger = logging.getLogger(__name__)
+
+_EPOCH_MICROSECONDS = int(event_ids.EPOCH.timestamp()) * 1_000_000
+_IDS_PER_MINUTE = 60 * event_ids.IDS_PER_SECOND
+# Retention counts on a group being written again soon after it has gone quiet.
+_REMEMBER_SECONDS = 600
+
+
+class _GroupRow(Struct):
+    id: int
+    workspace_id: int
+    key_id: int
+    policy_id: int | None
+    surface: str
+    verdict: str
+    shadow_verdict: str
+    is_offer: bool
+
+
+class _ToolRow(Outcome, frozen=True):
+    group_id: int
+    position: int
+    workspace_id: int
+
+
+class _CountRow(Struct):
+    workspace_id: int
+    group_id: int
+    first_event_id: int
+    last_event_id: int
+    count: int
+
+
+class EventLog:
+    def __init__(self, database: Database, writer_number: int) -> None:
+        self._database = database
+        self._writer = writer_number % (1 << event_ids.WRITER_BITS)
+        self._last_tick = 0
+        self._id_lock = threading.Lock()
+        self._batcher = Batcher(self._write)
+        self._written: TTLCache[int, bool] = TTLCache(100_000, _REMEMBER_SECONDS)
+
+    def next_id(self) -> int:
+        with self._id_lock:
+            self._last_tick = tick = max(time.time_ns() // 1000 - _EPOCH_MICROSECONDS, self._last_tick + 1)
+        return tick << event_ids.WRITER_BITS | self._writer
+
+    async def commit(self, entries: Entries) -> None:
+        if entries.records:
+            await self._batcher.submit(entries)
+
+    async def unrecorded(self, result_digests: Iterable[int]) -> set[int]:
+        """Those of these tool results that the log does not hold yet."""
+        unknown = {each for each in result_digests if each not in self._written}
+        if unknown:
+            query = f"SELECT result_digest FROM {models.Event._meta.db_table} WHERE result_digest"
+            for (found,) in await self._database.select(query, list(unknown)):
+                self._written[found] = True
+                unknown.discard(found)
+        return unknown
+
+    async def owed_answers(self, workspace_id: int, history_id: str) -> dict[int, JsonObject]:
+        """By row id, the answers to calls that were removed from this response or conversation."""
+        query = f"SELECT id, workspace_id, answer FROM {models.RemovedCall._meta.db_table} WHERE history_id"
+        rows = sorted(await self._database.select(query, [storable(history_id)]))
+        return {row_id: jsontext.loads(answer)[0] for row_id, owner, answer in rows if owner == workspace_id}
+
+    async def drain(self) -> None:
+        await self._batcher.drain()
+
+    async def _write(self, batch: list[Entries]) -> None:
+        records = [record for entries in batch for record in entries.records]
+        all_groups = {group_id: group for entries in batch for group_id, group in entries.groups.items()}
+        # Sorted, so that two processes that write the same new groups cannot deadlock.
+        groups = sorted((group_id, group) for group_id, group in all_groups.items() if group_id not in self._written)
+        offered = {digest(definition): definition for entries in batch for definition in entries.definitions}
+        definitions = {key: definition for key, definition in offered.items() if key not in self._written}
+        inserts = [
+            Insert(models.EventGroup._meta.db_table, [_GroupRow(i, *astuple(group)[:-1]) for i, group in groups], True),
+            Insert(models.GroupTool._meta.db_table, _tool_rows(groups), True),
+            Insert(models.Event._meta.db_table, records),
+            Insert(models.PendingCount._meta.db_table, _count_rows(records)),
+            Insert(models.PendingDefinition._meta.db_table, list(definitions.values())),
+            Insert(models.RemovedCall._meta.db_table, [owed for entries in batch for owed in entries.owed_answers]),
+        ]
+        await self._database.insert([insert for insert in inserts if insert.rows])
+        for written in (*dict(groups), *definitions, *(r.result_digest for r in records if r.result_digest)):
+            self._written[written] = True
+
+
+def unrecorded_refusal(error: DatabaseDown) -> Refusal:
+    logger.error("The database is not available: %s", error)
+    message = "Callgate cannot reach its database, and lets nothing through unrecorded. Try again shortly."
+    return Refusal(503, "firewall_unavailable", message, retry=True)
+
+
+def _tool_rows(groups: list[tuple[int, Group]]) -> list[_ToolRow]:
+    return [
+        _ToolRow(*astuple(outcome), group_id, position, group.workspace_id)  # type: ignore[call-arg]
+        for group_id, group in groups
+        for position, outcome in enumerate(group.tools)
+    ]
+
+
+def _count_rows(records: list[Record]) -> list[_CountRow]:
+    rows: dict[tuple[int, int], _CountRow] = {}
+    for record in records:
+        if row := rows.get(key := (record.group_id, record.id // _IDS_PER_MINUTE)):
+            row.first_event_id, row.last_event_id = (
+                min(row.first_event_id, record.id),
+                max(row.last_event_id, record.id),
+            )
+            row.count += 1
+        else:
+            rows[key] = _CountRow(record.workspace_id, record.group_id, record.id, record.id, 1)
+    return list(rows.values())

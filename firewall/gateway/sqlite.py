@@ -1,0 +1,94 @@
+"""SQLite for the gateway. A commit takes less than a hop to a thread, so it runs on the event loop and never blocks."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from msgspec.structs import astuple
+
+from firewall.engine import jsontext
+from firewall.gateway.database import PATIENCE_SECONDS, Database, DatabaseDown, Insert
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+_CHECKPOINT_SECONDS = 0.25
+# The committing connection checkpoints only what the background thread has not got to, and then only this rarely.
+_WAL_PAGES = 16_000
+
+
+class Sqlite(Database):
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._connection = self._connect()
+        self._connection.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
+        self._connection.execute("PRAGMA cache_size = -16000")
+        self._checkpoint: asyncio.Task[None] | None = None
+
+    async def select(self, query: str, values: Sequence[str] | Sequence[int]) -> list[tuple[Any, ...]]:
+        if len(values) == 1:
+            query, value = f"{query} = ?", values[0]
+        else:
+            query, value = f"{query} IN (SELECT value FROM json_each(?))", jsontext.dumps(values).decode()
+        return await self._when_free(lambda: self._connection.execute(query, (value,)).fetchall())
+
+    async def insert(self, inserts: Sequence[Insert]) -> None:
+        await self._when_free(lambda: self._insert(inserts))
+        if self._checkpoint is None:
+            self._checkpoint = asyncio.create_task(self._checkpoint_soon())
+
+    async def close(self) -> None:
+        if self._checkpoint:
+            self._checkpoint.cancel()
+        self._connection.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, timeout=0, isolation_level=None)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return connection
+
+    def _insert(self, inserts: Sequence[Insert]) -> None:
+        with self._connection as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for insert in inserts:
+                connection.executemany(
+                    _statement(insert.table, insert.columns, insert.if_new), map(astuple, insert.rows)
+                )
+
+    async def _when_free(self, work: Callable[[], Result]) -> Result:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                return work()
+            except sqlite3.Error as error:
+                is_busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+                if not is_busy or time.monotonic() > deadline:
+                    raise DatabaseDown(str(error)) from error
+            await asyncio.sleep(0.001)
+
+    async def _checkpoint_soon(self) -> None:
+        """Sync the log to disk and fold it into the database, away from the requests."""
+
+        def checkpoint() -> None:
+            with closing(self._connect()) as connection:
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+        await asyncio.sleep(_CHECKPOINT_SECONDS)
+        try:
+            await asyncio.to_thread(checkpoint)
+        except sqlite3.Error as error:
+            logger.warning("Could not checkpoint the database: %s", error)
+        self._checkpoint = None
+
+
+@lru_cache
+def _statement(table: str, columns: tuple[str, ...], if_new: bool) -> str:
+    names = ", ".join(f'"{column}"' for column in columns)
+    marks = ", ".join("?" * len(columns))
+    return f"INSERT INTO {table} ({names}) VALUES ({marks}){' ON CONFLICT DO NOTHING' if if_new else ''}"

@@ -1,0 +1,173 @@
+"""One request from an agent: who sent it, what has been decided, and what the log is owed."""
+
+from collections.abc import Callable
+
+from msgspec import Struct, structs
+
+from firewall import event_ids
+from firewall.engine.call import NO_ARGUMENTS, Caller, Decision, Payload, Stage, ToolCall
+from firewall.engine.compiler import CompiledPolicy
+from firewall.engine.decide import decide
+from firewall.engine.stored import stored_arguments
+from firewall.pipeline.records import MAX_TEXT, Entries, Group, Outcome, Record, call_group_id, storable
+from firewall.wire.errors import Refusal
+from firewall.wire.tools import Tool
+
+MAX_BODY_BYTES = 32 * 2**20
+MAX_ARGUMENT_BYTES = 8 * 2**20
+MAX_TOOLS = 2000
+
+_NO_TOOL = Tool("")
+_CALL_STAGES = ("response", "mcp", "egress")
+
+
+class Subject(Struct, frozen=True, eq=False):
+    """A key with the policy in force for it."""
+
+    workspace_id: int
+    key_id: int
+    policy_id: int | None
+    policy_version: int | None
+    policy: CompiledPolicy
+    caller: Caller
+    store_arguments: bool
+
+
+class Exchange:
+    def __init__(
+        self,
+        subject: Subject,
+        *,
+        request_id: str,
+        run_id: str,
+        client_address: str,
+        next_event_id: Callable[[], int],
+        clock: Callable[[], float],
+    ) -> None:
+        self.subject = subject
+        self.settings = subject.policy.policy
+        self.request_id = request_id
+        self.run_id = run_id
+        self.model = ""
+        self.clock = clock
+        self.entries = Entries()
+        self._client_address = client_address
+        self._next_event_id = next_event_id
+
+    def take_entries(self) -> Entries:
+        entries, self.entries = self.entries, Entries()
+        return entries
+
+    def call_of(self, tool: Tool, stage: Stage, payload: Payload = NO_ARGUMENTS) -> ToolCall:
+        return ToolCall(
+            tool.name,
+            stage,
+            payload,
+            namespace=tool.namespace,
+            server=tool.server,
+            caller=self.subject.caller,
+            hosted=tool.hosted,
+            whole_server=tool.whole_server,
+        )
+
+    def decide(self, call: ToolCall) -> Decision:
+        return decide(self.subject.policy, call, self.clock())
+
+    def overruled(self, decision: Decision, reason: str) -> Decision:
+        """A denial for a reason that the engine cannot know. Shadow mode only notes it."""
+        if self.settings.shadow_mode:
+            reason = f"[shadow] would deny: {reason}"
+            return structs.replace(decision, verdict="audit", shadow_verdict="deny", reason=reason, cleaned=None)
+        return structs.replace(decision, verdict="deny", shadow_verdict=None, reason=reason, cleaned=None)
+
+    def record(self, call: ToolCall, decision: Decision, *, call_id: str = "", result_digest: int | None = None) -> int:
+        subject, arguments, gaps = self.subject, "", ""
+        if subject.store_arguments and call.name and call.stage in _CALL_STAGES:
+            stored = stored_arguments(subject.policy, call, decision, self.clock())
+            arguments, gaps = stored.text, stored.gaps
+        surface, shadow_verdict = decision.stage or call.stage, decision.shadow_verdict or ""
+        group = self.group(surface, decision.verdict, (outcome_of(call, decision),), shadow_verdict=shadow_verdict)
+        record = self.record_group(call_group_id(group), group, decision.reason)
+        record.arguments, record.arguments_gaps, record.result_digest = arguments, gaps, result_digest
+        record.call_id = storable(call_id)
+        return record.id
+
+    def record_group(self, group_id: int, group: Group, reason: str) -> Record:
+        subject = self.subject
+        record = Record(
+            id=self._next_event_id(),
+            workspace_id=subject.workspace_id,
+            group_id=group_id,
+            policy_version=subject.policy_version,
+            reason=storable(reason, MAX_TEXT),
+            request_id=self.request_id,
+            run_id=storable(self.run_id),
+            user=subject.caller.user or "",
+            caller_role=subject.caller.role or "",
+            client_address=self._client_address,
+            model=storable(self.model),
+            call_id="",
+            destination="",
+            arguments="",
+            arguments_gaps="",
+            result_digest=None,
+        )
+        self.entries.records.append(record)
+        self.entries.groups[group_id] = group
+        return record
+
+    def group(
+        self,
+        surface: str,
+        verdict: str,
+        tools: tuple[Outcome, ...],
+        *,
+        shadow_verdict: str = "",
+        is_offer: bool = False,
+    ) -> Group:
+        subject = self.subject
+        owner = (subject.workspace_id, subject.key_id, subject.policy_id)
+        return Group(*owner, surface, verdict, shadow_verdict, is_offer, tools)
+
+    def refuse_unjudged(self, stage: Stage, refusal: Refusal) -> Refusal | None:
+        """Record traffic that could not be judged. In shadow mode it goes on, and there is no refusal."""
+        decision = self.overruled(Decision("deny", "", ""), refusal.message)
+        self.record(self.call_of(_NO_TOOL, stage), decision)
+        return refusal if decision.verdict == "deny" else None
+
+    def block_message(self, name: str, decision: Decision, event_id: int) -> str:
+        if self.settings.public_message:
+            return self.settings.public_message
+        event = event_ids.to_public(event_id)
+        message = f'tool "{storable(name)}" blocked by firewall: {cause_of(decision)} (event {event}).'
+        return f"{message} {decision.message}" if decision.message else message
+
+
+def blocked(message: str) -> Refusal:
+    return Refusal(400, "firewall_blocked", message)
+
+
+def cause_of(decision: Decision) -> str:
+    if decision.rule_label:
+        return f'rule "{decision.rule_label}"'
+    return decision.reason.rstrip(".") if decision.rule_id is None else f"rule {decision.rule_id}"
+
+
+def denies(decision: Decision) -> bool:
+    """Whether it denies, or would outside shadow mode."""
+    return decision.verdict == "deny" or decision.shadow_verdict == "deny"
+
+
+def outcome_of(call: ToolCall, decision: Decision) -> Outcome:
+    return Outcome(
+        storable(decision.tool_name),
+        storable(call.name),
+        decision.verdict,
+        decision.rule_id,
+        storable(decision.rule_label),
+        storable(call.namespace),
+        storable(call.server),
+        storable(call.skill),
+        call.hosted,
+        call.whole_server,
+    )

@@ -1,0 +1,135 @@
+"""Judging the tools that a request offers to the model."""
+
+import threading
+
+from cachetools import LRUCache
+from msgspec import Struct, structs
+
+from firewall.engine import jsontext
+from firewall.engine.call import Decision, ToolCall
+from firewall.engine.jsontext import JsonObject
+from firewall.pipeline.exchange import MAX_TOOLS, Exchange, Subject, blocked, denies, outcome_of
+from firewall.pipeline.records import MAX_TEXT, Definition, Group, digest, storable
+from firewall.wire.errors import Refusal
+from firewall.wire.formats import Format
+from firewall.wire.tools import CannotStrip, Stripped, Tool, describe
+
+_MAX_SCHEMA_BYTES = 32 * 2**10
+_MEMO_SECONDS = 600
+_MEMO_BYTES = 16 * 2**20
+
+
+class Offer(Struct, frozen=True):
+    """The ruling on one set of tools. An agent sends the same set on every turn, so it is remembered."""
+
+    passed: frozenset[Tool] = frozenset()
+    # Also those that only shadow mode lets through.
+    refused: dict[Tool, tuple[ToolCall, Decision]] = {}
+    by_name: dict[str, list[Tool]] = {}
+    group: Group | None = None
+    group_id: int = 0
+    valid_until: float = 0
+
+
+def _weight(offer: Offer) -> int:
+    tools = (tool for named in offer.by_name.values() for tool in named)
+    return sum(400 + 2 * len(tool.name + tool.namespace + tool.server) for tool in tools)
+
+
+NO_OFFER = Offer()
+_memo: LRUCache[tuple[Subject, tuple[Tool, ...]], Offer] = LRUCache(_MEMO_BYTES, _weight)
+_memo_lock = threading.Lock()
+
+
+def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[Offer, bool]:
+    """Record the offer and strip what is refused. Also says whether the request changed."""
+    offered: dict[Tool, JsonObject] = {}
+
+    def collect(tool: Tool, definition: JsonObject) -> bool:
+        nonlocal count
+        count += 1
+        if count > MAX_TOOLS:
+            raise Refusal(400, "too_many_tools", f"The request offers more than the limit of {MAX_TOOLS:,} tools.")
+        offered[tool] = definition
+        return True
+
+    count = 0
+    wire.sift_tools(request, collect)
+    if not offered:
+        return NO_OFFER, False
+    offer = _remembered_offer(exchange, offered)
+    if offer.group:
+        passed = len(offer.group.tools)
+        exchange.record_group(offer.group_id, offer.group, f"{passed} {'tool' if passed == 1 else 'tools'} offered")
+    messages = {}
+    for tool, (call, decision) in offer.refused.items():
+        event_id = exchange.record(call, decision)
+        if decision.verdict == "deny":
+            messages[tool] = exchange.block_message(
+                decision.tool_name if tool.server else tool.name, decision, event_id
+            )
+    if messages:
+        _strip(exchange, wire, request, [tool for tool in offered if tool not in messages], messages)
+    return offer, bool(messages)
+
+
+def _strip(exchange: Exchange, wire: Format, request: JsonObject, kept: list[Tool], refused: dict[Tool, str]) -> None:
+    if exchange.settings.on_inbound_deny == "reject" or not kept:
+        raise blocked(next(iter(refused.values())))
+    wire.sift_tools(request, lambda tool, _: tool not in refused)
+    try:
+        wire.mend(request, Stripped(refused, kept))
+    except CannotStrip as forced:
+        raise blocked(refused[forced.tool]) from None
+
+
+def _remembered_offer(exchange: Exchange, offered: dict[Tool, JsonObject]) -> Offer:
+    key, now = (exchange.subject, tuple(offered)), exchange.clock()
+    with _memo_lock:
+        offer = _memo.get(key)
+    if offer is None or offer.valid_until <= now:
+        offer = _rule_on(exchange, offered, min(now + _MEMO_SECONDS, exchange.subject.policy.next_expiry_after(now)))
+        if _weight(offer) <= _MEMO_BYTES:
+            with _memo_lock:
+                _memo[key] = offer
+    return offer
+
+
+def _rule_on(exchange: Exchange, offered: dict[Tool, JsonObject], valid_until: float) -> Offer:
+    refused, outcomes = {}, {}
+    by_name: dict[str, list[Tool]] = {}
+    for tool, definition in offered.items():
+        call = exchange.call_of(tool, "inbound")
+        decision = _decide_offered(exchange, call, tool.family)
+        by_name.setdefault(tool.name, []).append(tool)
+        if denies(decision):
+            refused[tool] = call, decision
+        else:
+            outcomes[tool] = outcome_of(call, decision)
+        exchange.entries.definitions.append(_definition(exchange, decision.tool_name, definition))
+    group = None
+    if outcomes:
+        verdict = "audit" if any(outcome.verdict == "audit" for outcome in outcomes.values()) else "allow"
+        group = exchange.group("inbound", verdict, tuple(outcomes.values()), is_offer=True)
+    return Offer(frozenset(outcomes), refused, by_name, group, digest(group), valid_until)
+
+
+def _decide_offered(exchange: Exchange, call: ToolCall, family: str) -> Decision:
+    """A rule that refuses `web_search` also refuses its dated and preview types."""
+    decision = exchange.decide(call)
+    if family and not denies(decision):
+        as_family = exchange.decide(structs.replace(call, name=family))
+        if denies(as_family) and as_family.named:
+            return structs.replace(as_family, tool_name=decision.tool_name)
+    return decision
+
+
+def _definition(exchange: Exchange, tool_name: str, definition: JsonObject) -> Definition:
+    description, schema = describe(definition)
+    text = jsontext.dumps(schema) if schema else b""
+    return Definition(
+        exchange.subject.workspace_id,
+        storable(tool_name),
+        storable(description, MAX_TEXT),
+        text.decode() if len(text) <= _MAX_SCHEMA_BYTES else "",
+    )

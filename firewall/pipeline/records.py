@@ -1,0 +1,94 @@
+"""What the log keeps of an evaluation, field for field as its tables hold it."""
+
+import hashlib
+from functools import lru_cache
+
+from msgspec import Struct
+
+from firewall.engine import jsontext
+
+MAX_NAME = 512
+MAX_TEXT = 4096
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    tool_name: str
+    wire_name: str
+    verdict: str
+    rule_id: int | None
+    rule_label: str
+    namespace: str
+    server: str
+    skill: str
+    hosted: bool
+    whole_server: bool
+
+
+class Group(Struct, frozen=True, cache_hash=True):
+    workspace_id: int
+    key_id: int
+    policy_id: int | None
+    surface: str
+    verdict: str
+    shadow_verdict: str
+    is_offer: bool
+    tools: tuple[Outcome, ...]
+
+
+class Record(Struct, gc=False):
+    id: int
+    workspace_id: int
+    group_id: int
+    policy_version: int | None
+    reason: str
+    request_id: str
+    run_id: str
+    user: str
+    caller_role: str
+    client_address: str
+    model: str
+    call_id: str
+    destination: str
+    arguments: str
+    arguments_gaps: str
+    result_digest: int | None
+
+
+class Definition(Struct):
+    workspace_id: int
+    tool_name: str
+    description: str
+    input_schema: str
+
+
+class OwedAnswer(Struct):
+    workspace_id: int
+    history_id: str
+    event_id: int
+    answer: str
+
+
+class Entries(Struct):
+    """What must be committed before an exchange may take its next step."""
+
+    records: list[Record] = []
+    groups: dict[int, Group] = {}
+    definitions: list[Definition] = []
+    owed_answers: list[OwedAnswer] = []
+
+
+def digest(value: object) -> int:
+    """63 bits that stand for a JSON value."""
+    return int.from_bytes(hashlib.blake2b(jsontext.dumps(value), digest_size=8).digest()) >> 1
+
+
+@lru_cache(maxsize=4096)
+def call_group_id(group: Group) -> int:
+    return digest(group)
+
+
+def storable(text: str, limit: int = MAX_NAME) -> str:
+    """Text that every database takes: bounded, with no NUL and no half of a surrogate pair."""
+    if len(text) <= limit and text.isascii() and "\0" not in text:
+        return text
+    return text[:limit].replace("\0", "\u2400").encode(errors="replace").decode()

@@ -1,0 +1,66 @@
+"""A model request on its way to the upstream."""
+
+from msgspec import Struct
+
+from firewall.engine import jsontext
+from firewall.engine.jsontext import JsonObject
+from firewall.pipeline.calls import CallJudge
+from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.offers import NO_OFFER, judge_offer
+from firewall.pipeline.results import Match, judge_results
+from firewall.wire import documents
+from firewall.wire.errors import Refusal, Unreadable
+from firewall.wire.formats import Format
+from firewall.wire.responses import history
+
+
+class ModelRequest(Struct):
+    original: bytes
+    # Empty when shadow mode lets an unreadable request through.
+    document: JsonObject
+    edited: bool = False
+    result_matches: list[Match] = []
+
+    def body(self) -> bytes:
+        return jsontext.dumps(self.document) if self.edited else self.original
+
+
+def read_request(exchange: Exchange, body: bytes) -> ModelRequest:
+    try:
+        document = documents.parse(body)
+        exchange.model = documents.text_at(document, "model")
+    except Unreadable as fault:
+        _refuse(exchange, fault)
+        document = {}
+    return ModelRequest(body, document)
+
+
+def judge_request(exchange: Exchange, wire: Format, request: ModelRequest, *, offers_tools: bool) -> CallJudge:
+    """Strip and mask what the policy says, or raise the refusal. Returns the judge of the reply's calls."""
+    document = request.document
+    try:
+        if mode := wire.unsupported_mode(document):
+            message = f"Callgate does not support `{mode}`: tool calls would reach the agent without being judged."
+            raise Refusal(400, "unsupported_mode", message)
+        offer, request.edited = judge_offer(exchange, wire, document) if offers_tools else (NO_OFFER, False)
+        if exchange.subject.policy.judges_results:
+            request.result_matches = judge_results(exchange, wire.results(document))
+            request.edited |= any(match.decision.verdict in ("deny", "mask") for match in request.result_matches)
+        unlisted_tools = wire.may_have_unlisted_tools(document)
+        conversation = history.conversation_id(document) if unlisted_tools else ""
+        return CallJudge(exchange, offer, unlisted_tools=unlisted_tools, conversation=conversation)
+    except (Unreadable, Refusal) as fault:
+        if isinstance(fault, Refusal) and fault.code == "firewall_blocked":
+            raise
+        _refuse(exchange, fault)
+        return CallJudge(exchange, NO_OFFER)
+
+
+def _refuse(exchange: Exchange, fault: Unreadable | Refusal) -> None:
+    refusal = fault if isinstance(fault, Refusal) else unreadable_request(fault)
+    if exchange.refuse_unjudged("inbound", refusal):
+        raise refusal from None
+
+
+def unreadable_request(fault: Unreadable) -> Refusal:
+    return Refusal(400, "invalid_request", f"The request cannot be read: {fault}.")

@@ -1,0 +1,83 @@
+"""One whole entry of `tool_calls`: reading it as a call, and writing the ruling back."""
+
+from firewall.engine.call import Payload
+from firewall.engine.jsontext import JsonObject
+from firewall.wire.calls import Call, Reading, free_form, spelled_like
+from firewall.wire.documents import object_at, text_at
+from firewall.wire.errors import Unreadable
+from firewall.wire.tools import Tool
+
+_CALL_FINISHES = ("tool_calls", "function_call")
+
+
+def body_field(entry: JsonObject) -> str:
+    """The field that holds a tool's or call's name: its type's own. Empty when the entry is flat."""
+    kind = text_at(entry, "type") or "function"
+    for field in (kind, "function", "custom"):
+        if entry.get(field) is not None:
+            return field
+    return ""
+
+
+def body_of(entry: JsonObject) -> JsonObject:
+    field = body_field(entry)
+    return object_at(entry, field) if field else entry
+
+
+def arguments_field(body: JsonObject) -> str:
+    return "input" if body.get("input") is not None and not body.get("arguments") else "arguments"
+
+
+def read_body(body: JsonObject, kind: str = "") -> Reading:
+    name = text_at(body, "name") or (kind.removesuffix("_call") if kind not in ("function", "custom") else "")
+    if not name:
+        raise Unreadable("a tool call has no name")
+    field = arguments_field(body)
+    value = body.get(field)
+    return Tool(name), free_form(value) if field == "input" and isinstance(value, str) else Payload.of_arguments(value)
+
+
+def read_entry(entry: JsonObject) -> Call:
+    body = body_of(entry)
+    call = Call(*read_body(body, text_at(entry, "type")), call_id=str(entry.get("id") or ""))
+    for other in _other_bodies(entry):
+        call.add_reading(*read_body(entry[other]))
+    return call
+
+
+def surviving(entries: list[JsonObject], calls: list[Call]) -> list[JsonObject]:
+    """The entries that the agent is to get, cleaned and renumbered."""
+    kept = []
+    for entry, call in zip(entries, calls, strict=True):
+        if call.refusal:
+            continue
+        if call.cleaned is not None:
+            _write_arguments(entry, call.cleaned)
+        if "index" in entry:
+            entry["index"] = len(kept)
+        kept.append(entry)
+    # Gemini signs its reasoning on a turn's first call, and refuses a history without the signature.
+    if kept and "extra_content" in entries[0]:
+        kept[0].setdefault("extra_content", entries[0]["extra_content"])
+    return kept
+
+
+def put_finish_right(choice: JsonObject) -> None:
+    """For a choice that has no call left."""
+    for field in ("finish_reason", "native_finish_reason"):
+        if choice.get(field) in _CALL_FINISHES:
+            choice[field] = "stop"
+
+
+def _other_bodies(entry: JsonObject) -> list[str]:
+    own = body_field(entry)
+    return [field for field in ("function", "custom") if field != own and object_at(entry, field).get("name")]
+
+
+def _write_arguments(entry: JsonObject, cleaned: JsonObject) -> None:
+    for other in _other_bodies(entry):
+        del entry[other]
+    body = body_of(entry)
+    field = arguments_field(body)
+    is_free_form = field == "input" and isinstance(body[field], str)
+    body[field] = cleaned["input"] if is_free_form else spelled_like(body.get(field), cleaned)

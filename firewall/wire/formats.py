@@ -1,0 +1,51 @@
+"""The three model APIs behind one interface."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from firewall.engine.jsontext import JsonObject
+from firewall.wire.chat import request as chat
+from firewall.wire.chat.reply import ChatReply
+from firewall.wire.chat.stream import ChatStream
+from firewall.wire.messages import request as messages
+from firewall.wire.messages.reply import MessagesReply
+from firewall.wire.messages.stream import MessagesStream
+from firewall.wire.replies import Reply
+from firewall.wire.responses import request as responses
+from firewall.wire.responses.reply import ResponsesReply
+from firewall.wire.responses.stream import ResponsesStream
+from firewall.wire.results import Result
+from firewall.wire.streams import StreamReader
+from firewall.wire.tools import Keep, Stripped
+
+Kind = Literal["openai", "anthropic"]
+
+
+class Format(Struct, frozen=True):
+    # Shows `keep` every tool that a request offers, and takes out those it refuses.
+    sift_tools: Callable[[JsonObject, Keep], None]
+    # Leaves no reference to a stripped tool, or raises `CannotStrip`.
+    mend: Callable[[JsonObject, Stripped], None]
+    results: Callable[[JsonObject], Iterator[Result]]
+    reply: type[Reply]
+    stream: type[StreamReader]
+    # The request field, if any, that would have calls arrive where the gateway cannot judge them.
+    unsupported_mode: Callable[[JsonObject], str] = lambda request: ""
+    may_have_unlisted_tools: Callable[[JsonObject], bool] = lambda request: False
+
+
+CHAT = Format(chat.sift_tools, chat.mend, chat.results, ChatReply, ChatStream)
+RESPONSES = Format(
+    responses.sift_tools,
+    responses.mend,
+    responses.results,
+    ResponsesReply,
+    ResponsesStream,
+    responses.unsupported_mode,
+    responses.may_have_unlisted_tools,
+)
+MESSAGES = Format(
+    messages.sift_tools, messages.mend, messages.results, MessagesReply, MessagesStream, messages.unsupported_mode
+)

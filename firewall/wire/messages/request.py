@@ -1,0 +1,145 @@
+"""Messages requests: the tools they offer and the results they carry."""
+
+from collections.abc import Callable, Iterator
+
+from firewall.engine.jsontext import JsonObject
+from firewall.wire.documents import object_at, objects_at, sift, text_at, texts_at
+from firewall.wire.errors import Unreadable
+from firewall.wire.messages.blocks import is_call, tool_of
+from firewall.wire.results import CallsSeen, Result
+from firewall.wire.tools import (
+    Keep,
+    Stripped,
+    Tool,
+    built_in,
+    hosted_mcp_server,
+    hosted_mcp_tool,
+    keep_hosted_names,
+)
+
+# Built-in types that the agent runs. The provider runs the others, and is assumed to run any new one.
+_CLIENT_TYPES = ("custom", "bash_", "text_editor_", "computer_", "memory_", "wait_", "browser_toolset_")
+_TOOL_CHANGES = ("tool_addition", "tool_removal")
+
+
+def sift_tools(request: JsonObject, keep: Keep) -> None:
+    toolsets: dict[str, bool] = {}
+
+    def keep_definition(entry: JsonObject) -> bool:
+        if entry.get("type") != "mcp_toolset":
+            return keep(_tool(entry), entry)
+        server = text_at(entry, "mcp_server_name")
+        stays = _keep_toolset(server, entry, keep)
+        toolsets[server] = toolsets.get(server, False) or stays
+        return stays
+
+    def keep_block(block: JsonObject) -> bool:
+        kind = block.get("type")
+        if kind == "tool_addition" and (definition := object_at(object_at(block, "tool"), "definition")):
+            return keep_definition(definition)
+        if kind == "mcp_tool_listing":
+            server = text_at(block, "mcp_server_name")
+            sift(block, "tools", lambda tool: keep(hosted_mcp_tool(server, text_at(tool, "name")), tool))
+        elif kind == "compaction":
+            sift(block, "tool_changes", keep_block)
+        return True
+
+    def keep_server(entry: JsonObject) -> bool:
+        server, settings = text_at(entry, "name"), object_at(entry, "tool_configuration")
+        if server in toolsets or settings.get("enabled") is False:
+            return toolsets.get(server, True)
+        return keep_hosted_names(server, settings, "allowed_tools", texts_at(settings, "allowed_tools"), keep)
+
+    if not _sift_keeping_cache_markers(request, "tools", keep_definition):
+        del request["tools"]
+    _sift_blocks(request, keep_block)
+    if not sift(request, "mcp_servers", keep_server):
+        del request["mcp_servers"]
+
+
+def mend(request: JsonObject, stripped: Stripped) -> None:
+    choice = object_at(request, "tool_choice")
+    if choice.get("type") == "tool":
+        stripped.require(text_at(choice, "name"))
+
+    def resolves(reference: JsonObject) -> bool:
+        if not text_at(reference, "type").endswith("_reference"):
+            return True
+        name = text_at(reference, "name") or text_at(reference, "tool_name")
+        return not stripped.find(name, text_at(reference, "server_name"))
+
+    def keep_block(block: JsonObject) -> bool:
+        kind, content = block.get("type"), block.get("content")
+        if kind in _TOOL_CHANGES:
+            return resolves(object_at(block, "tool"))
+        if kind == "compaction":
+            sift(block, "tool_changes", keep_block)
+        elif kind == "tool_search_tool_result":
+            sift(object_at(block, "content"), "tool_references", resolves)
+        elif kind == "tool_result" and isinstance(content, list) and not sift(block, "content", resolves):
+            block["content"] = [{"type": "text", "text": "No matching tools are available."}]
+        return True
+
+    _sift_blocks(request, keep_block)
+
+
+def results(request: JsonObject) -> Iterator[Result]:
+    calls = CallsSeen()
+    for message in _messages_with_blocks(request):
+        for block in objects_at(message, "content"):
+            if block.get("type") in ("tool_result", "mcp_tool_result"):
+                yield calls.answer(text_at(block, "tool_use_id"), block, "content")
+            elif is_call(block):
+                calls.add(text_at(block, "id"), tool_of(block))
+
+
+def unsupported_mode(request: JsonObject) -> str:
+    return next((field for field in ("thread", "resumption") if request.get(field)), "")
+
+
+def _tool(entry: JsonObject) -> Tool:
+    kind, name = text_at(entry, "type"), text_at(entry, "name")
+    hosted = bool(kind) and not kind.startswith(_CLIENT_TYPES) and "input_schema" not in entry
+    if name:
+        return Tool(name, hosted=hosted)
+    if kind in ("", "custom"):
+        raise Unreadable("a tool has no name")
+    return built_in(kind, hosted=hosted)
+
+
+def _keep_toolset(server: str, toolset: JsonObject, keep: Keep) -> bool:
+    if object_at(toolset, "default_config").get("enabled") is not False:
+        return keep(hosted_mcp_server(server), {})
+    configs = object_at(toolset, "configs")
+    enabled = [name for name in configs if object_at(configs, name).get("enabled")]
+    refused = [name for name in enabled if not keep(hosted_mcp_tool(server, name), {})]
+    for name in refused:
+        del configs[name]
+    return not enabled or len(refused) < len(enabled)
+
+
+def _messages_with_blocks(request: JsonObject) -> list[JsonObject]:
+    return [message for message in objects_at(request, "messages") if not isinstance(message.get("content"), str)]
+
+
+def _sift_blocks(request: JsonObject, keep: Callable[[JsonObject], bool]) -> None:
+    messages = _messages_with_blocks(request)
+    if emptied := {id(message) for message in messages if not _sift_keeping_cache_markers(message, "content", keep)}:
+        sift(request, "messages", lambda message: id(message) not in emptied)
+
+
+def _sift_keeping_cache_markers(holder: JsonObject, field: str, keep: Callable[[JsonObject], bool]) -> bool:
+    """A removed entry's marker moves to the nearest one before it, so that the same prefix stays cached."""
+    before = objects_at(holder, field)
+    if not sift(holder, field, keep):
+        return False
+    if before and holder[field] is not before:
+        kept = {id(entry) for entry in holder[field]}
+        carriers = [entry for entry in holder[field] if not entry.get("defer_loading")]
+        nearest = carriers[0] if carriers else {}
+        for entry in before:
+            if id(entry) in kept:
+                nearest = nearest if entry.get("defer_loading") else entry
+            elif entry.get("cache_control") and not nearest.get("cache_control"):
+                nearest["cache_control"] = entry["cache_control"]
+    return True

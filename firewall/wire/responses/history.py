@@ -1,0 +1,46 @@
+"""Conversations that the provider keeps. A call that the agent never saw is still there, and is owed an answer."""
+
+from firewall.engine.jsontext import JsonObject
+from firewall.wire.calls import Call
+from firewall.wire.documents import objects_at, text_at
+from firewall.wire.results import Result
+
+
+def note_history(call: Call, item: JsonObject, response: JsonObject) -> None:
+    call.item_type = text_at(item, "type")
+    call.history_id = "" if response.get("store") is False else text_at(response, "id")
+
+
+def conversation_id(request: JsonObject) -> str:
+    conversation = request.get("conversation")
+    return text_at(conversation, "id") if isinstance(conversation, dict) else text_at(request, "conversation")
+
+
+def continued_history(request: JsonObject) -> str:
+    return conversation_id(request) or text_at(request, "previous_response_id")
+
+
+def answer_to(call: Call) -> JsonObject:
+    """The input item that tells the model why its call was not run."""
+    kind = call.item_type
+    if kind == "mcp_approval_request":
+        return {"type": "mcp_approval_response", "approval_request_id": call.call_id, "approve": False}
+    if kind == "tool_search_call":
+        return {"type": "tool_search_output", "call_id": call.call_id, "execution": "client", "tools": []}
+    answer = {"type": f"{kind}_output", "id" if kind == "local_shell_call" else "call_id": call.call_id}
+    if kind == "apply_patch_call":
+        answer["status"] = "failed"
+    Result(call.tool, call.call_id, answer, "output").replace(call.refusal)
+    return answer
+
+
+def add_answers(request: JsonObject, answers: list[JsonObject]) -> None:
+    given = request.get("input")
+    items = [{"role": "user", "content": given}] if isinstance(given, str) else objects_at(request, "input")
+    answered = {_answered_call(item) for item in items}
+    owed = {_answered_call(answer): answer for answer in answers}
+    request["input"] = [*(answer for call_id, answer in owed.items() if call_id not in answered), *items]
+
+
+def _answered_call(item: JsonObject) -> str:
+    return text_at(item, "approval_request_id") or text_at(item, "call_id") or text_at(item, "id")

@@ -1,0 +1,107 @@
+"""Responses requests: the tools they offer and the results they carry."""
+
+from collections.abc import Iterator
+
+from firewall.engine.jsontext import JsonObject
+from firewall.wire.documents import object_at, objects_at, sift, text_at, texts_at
+from firewall.wire.errors import Unreadable
+from firewall.wire.responses.items import call_id_of, is_call, runs_in_container, tool_of
+from firewall.wire.results import CallsSeen, Result
+from firewall.wire.tools import (
+    Keep,
+    Stripped,
+    Tool,
+    built_in,
+    family_of,
+    hosted_mcp_tool,
+    keep_hosted_names,
+    narrow_choice,
+)
+
+# Built-in types that the agent runs. The provider runs the others, and is assumed to run any new one.
+_CLIENT_FAMILIES = ("local_shell", "apply_patch", "computer")
+_MULTI_AGENT = Tool("multi_agent", hosted=True)
+
+
+def sift_tools(request: JsonObject, keep: Keep) -> None:
+    def keep_item(item: JsonObject) -> bool:
+        if item.get("tools") is None:
+            return True
+        kind = item.get("type")
+        if kind == "mcp_list_tools":
+            server = text_at(item, "server_label")
+            sift(item, "tools", lambda tool: keep(hosted_mcp_tool(server, text_at(tool, "name")), tool))
+        elif isinstance(item["tools"], dict):
+            for change in ("add", "replace"):
+                _sift_list(item["tools"], change, keep)
+        elif not _sift_list(item, "tools", keep):
+            return kind != "additional_tools"
+        return True
+
+    if not _sift_list(request, "tools", keep):
+        del request["tools"]
+    if not isinstance(request.get("input"), str):
+        sift(request, "input", keep_item)
+    multi_agent = object_at(request, "multi_agent")
+    if multi_agent and multi_agent.get("enabled") is not False and not keep(_MULTI_AGENT, {}):
+        del request["multi_agent"]
+
+
+def mend(request: JsonObject, stripped: Stripped) -> None:
+    def reference(entry: JsonObject) -> tuple[str, str]:
+        server = text_at(entry, "server_label")
+        return text_at(entry, "name") or ("" if server else family_of(text_at(entry, "type"))), server
+
+    choice = request.get("tool_choice")
+    if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
+        narrow_choice(request, choice, lambda entry: stripped.find(*reference(entry)))
+    elif isinstance(choice, dict):
+        stripped.require(*reference(choice))
+
+
+def results(request: JsonObject) -> Iterator[Result]:
+    calls = CallsSeen()
+    for item in [] if isinstance(request.get("input"), str) else objects_at(request, "input"):
+        if text_at(item, "type").endswith("_output") and "output" in item:
+            yield calls.answer(call_id_of(item), item, "output")
+        elif is_call(item):
+            calls.add(call_id_of(item), tool_of(item))
+            # A hosted MCP call comes back with its result inside it.
+            if item.get("output"):
+                yield calls.answer(call_id_of(item), item, "output")
+
+
+def unsupported_mode(request: JsonObject) -> str:
+    return "background" if request.get("background") else ""
+
+
+def may_have_unlisted_tools(request: JsonObject) -> bool:
+    """A stored prompt or conversation can bring tools that the request does not show."""
+    return any(request.get(field) for field in ("prompt", "previous_response_id", "conversation"))
+
+
+def _sift_list(holder: JsonObject, field: str, keep: Keep, namespace: str = "") -> bool:
+    def keep_entry(entry: JsonObject) -> bool:
+        kind = text_at(entry, "type") or "function"
+        # Providers that share one schema between their APIs accept the nested Chat form here too.
+        name = text_at(entry, "name") or text_at(object_at(entry, "function"), "name")
+        if kind in ("function", "custom"):
+            if not name:
+                raise Unreadable("a tool has no name")
+            return keep(Tool(name, namespace), entry)
+        if kind == "namespace":
+            return _sift_list(entry, "tools", keep, f"{namespace}.{name}" if namespace else name)
+        if kind == "mcp":
+            is_filter = isinstance(entry.get("allowed_tools"), dict)
+            owner, names = (entry["allowed_tools"], "tool_names") if is_filter else (entry, "allowed_tools")
+            return keep_hosted_names(text_at(entry, "server_label"), owner, names, texts_at(owner, names), keep)
+        hosted = _is_hosted(kind, entry)
+        return keep(Tool(name, namespace, hosted=hosted) if name else built_in(kind, hosted=hosted), entry)
+
+    return sift(holder, field, keep_entry)
+
+
+def _is_hosted(kind: str, entry: JsonObject) -> bool:
+    if kind == "shell":
+        return runs_in_container(entry)
+    return entry.get("execution") != "client" and family_of(kind) not in _CLIENT_FAMILIES

@@ -1,0 +1,94 @@
+"""One exchange through the pipeline, with no sockets and no database."""
+
+import itertools
+import json
+from dataclasses import dataclass, field
+
+from firewall.engine.compiler import compile_policy
+from firewall.engine.validation import parse_policy
+
+from firewall.engine.call import Caller
+from firewall.pipeline.exchange import Exchange, Subject
+from firewall.pipeline.replies import ReplyFilter
+from firewall.pipeline.requests import judge_request, read_request
+from firewall.wire import formats
+from firewall.wire.errors import Refusal
+
+FORMATS = {"chat": formats.CHAT, "responses": formats.RESPONSES, "messages": formats.MESSAGES}
+
+
+@dataclass
+class Trip:
+    sent: bytes | None = None
+    received: bytes = b""
+    refusal: Refusal | None = None
+    # Each is (record, group).
+    events: list = field(default_factory=list)
+    owed_answers: list = field(default_factory=list)
+    result_matches: list = field(default_factory=list)
+
+    @property
+    def sent_json(self):
+        return json.loads(self.sent)
+
+    def outcomes(self, surface):
+        return [
+            (tool.tool_name, tool.verdict)
+            for _, group in self.events
+            if group.surface == surface
+            for tool in group.tools
+        ]
+
+    def keep(self, entries):
+        self.events += [(record, entries.groups[record.group_id]) for record in entries.records]
+        self.owed_answers += entries.owed_answers
+
+
+def rule(glob, verdict="deny", **fields):
+    return {"tool_name_glob": glob, "verdict": verdict, **fields}
+
+
+def when(path, op, value):
+    return {"clauses": [{"path": path, "op": op, "value": value}]}
+
+
+def subject_of(policy):
+    document = {"name": "Test", **policy} if isinstance(policy, dict) else {"name": "Test", "rules": policy}
+    rules = [{"id": number, **each} for number, each in enumerate(document.get("rules", []), 1)]
+    return Subject(1, 1, 1, 1, compile_policy(parse_policy({**document, "rules": rules})), Caller(key="test"), True)
+
+
+def exchange_of(policy):
+    return Exchange(
+        policy if isinstance(policy, Subject) else subject_of(policy),
+        request_id="req_1",
+        run_id="",
+        client_address="127.0.0.1",
+        next_event_id=itertools.count(1).__next__,
+        clock=lambda: 1_800_000_000.0,
+    )
+
+
+def relay(api, policy, request, reply=None):
+    """`policy` is a document or a list of rules. `reply` is bytes, or a list of the chunks that they come in."""
+    trip, exchange, wire = Trip(), exchange_of(policy), FORMATS[api]
+    try:
+        read = read_request(exchange, request if isinstance(request, bytes) else json.dumps(request).encode())
+        judge = judge_request(exchange, wire, read, offers_tools=True)
+        trip.sent, trip.result_matches = read.body(), read.result_matches
+    except Refusal as refusal:
+        trip.refusal = refusal
+    trip.keep(exchange.take_entries())
+    if trip.refusal or reply is None:
+        return trip
+    reply_filter, received = ReplyFilter(wire, judge), []
+    for chunk in [*([reply] if isinstance(reply, bytes) else reply), None]:
+        for step in reply_filter.end() if chunk is None else reply_filter.feed(chunk):
+            if step.entries:
+                trip.keep(step.entries)
+            received.append(step.data)
+            trip.refusal = step.refusal
+        if trip.refusal:
+            break
+    trip.received = b"".join(received)
+    return trip

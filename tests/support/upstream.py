@@ -1,0 +1,112 @@
+"""A scripted model on loopback. It answers with what a test has queued, and keeps what it was sent."""
+
+import asyncio
+import json
+import threading
+from collections import deque
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from aiohttp import web
+from multidict import CIMultiDict
+
+from tests.support import replies
+
+
+@dataclass
+class Received:
+    method: str
+    path: str
+    query: dict
+    headers: CIMultiDict
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+@dataclass
+class Raw:
+    """`chunks` holds bytes to send, events to wait for, and `BREAK` to drop the connection."""
+
+    chunks: list
+    status: int = 200
+    headers: dict = field(default_factory=lambda: {"Content-Type": "application/json"})
+
+
+BREAK = object()
+
+
+class ScriptedModel:
+    def __init__(self):
+        self.url = ""
+        self.requests = []
+        self.hung_up = threading.Event()
+        self._script = deque()
+
+    def reset(self):
+        self.requests.clear()
+        self._script.clear()
+        self.hung_up.clear()
+
+    def says(self, text="", calls=()):
+        """Queue a turn, to be written in whichever format the request has. A call is `(name, arguments)`."""
+        self._script.append((text, calls))
+
+    def sends(self, *chunks, status=200, headers=None):
+        """Queue a reply byte for byte."""
+        chunks = [chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks]
+        self._script.append(Raw(chunks, status) if headers is None else Raw(chunks, status, headers))
+
+    async def answer(self, request):
+        body = await request.read()
+        self.requests.append(Received(request.method, request.path, dict(request.query), request.headers.copy(), body))
+        turn = self._script.popleft() if self._script else ("Done.", ())
+        if not isinstance(turn, Raw):
+            api = next((api for api, path in replies.PATHS.items() if request.path.endswith(path[3:])), "chat")
+            stream = b'"stream":true' in body.replace(b" ", b"")
+            content_type = "text/event-stream" if stream else "application/json"
+            turn = Raw([replies.reply(api, *turn, stream=stream)], headers={"Content-Type": content_type})
+        response = web.StreamResponse(status=turn.status, headers=turn.headers)
+        try:
+            for chunk in turn.chunks:
+                if isinstance(chunk, threading.Event):
+                    await _until(chunk)
+                elif chunk is BREAK:
+                    request.transport.close()
+                    return response
+                else:
+                    await response.prepare(request)
+                    await response.write(chunk)
+        except (asyncio.CancelledError, ConnectionError):
+            self.hung_up.set()
+            raise
+        return response
+
+
+async def _until(event):
+    for _ in range(3000):
+        if event.is_set():
+            return
+        await asyncio.sleep(0.01)
+
+
+@contextmanager
+def scripted_model(ssl_context=None):
+    model, loop = ScriptedModel(), asyncio.new_event_loop()
+    app = web.Application(client_max_size=64 * 2**20)
+    app.router.add_route("*", "/{path:.*}", model.answer)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+    loop.run_until_complete(runner.setup())
+    loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0, ssl_context=ssl_context).start())
+    model.url = f"{'https' if ssl_context else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        yield model
+    finally:
+        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result(10)
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
