@@ -1,0 +1,85 @@
+"""Whether a word names one of a rule's files, however the path is spelled."""
+
+from collections.abc import Iterator
+
+from firewall.engine.shell.line import Command
+from firewall.engine.shell.marks import as_typed, find_mark, find_unknown
+from firewall.engine.shell.options import valued, values_of
+from firewall.engine.shell.paths import look_alikes, normalised, with_tilde
+from firewall.engine.shell.patterns import Patterns
+from firewall.engine.shell.variables import Values
+
+_SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
+_SEARCH_OPTIONS = valued(
+    "e regexp expression f file A B C m g glob include exclude exclude-dir context after-context before-context"
+)
+_COPIERS = frozenset({"cp", "mv", "scp", "rsync", "install", "ln"})
+
+
+class Operands:
+    def __init__(self, globs: list[str], exceptions: list[str], *, named_only: bool) -> None:
+        self._wanted = Patterns(_spellings_of_globs(globs))
+        self._excepted = Patterns(_spellings_of_globs(exceptions)).match
+        self._named_only = named_only
+
+    def judge(self, word: str, directories: Values) -> bool | None:
+        if len(directories) == 1:
+            return self._judge_in(word, directories[0])
+        verdicts = {self._judge_in(word, directory) for directory in directories}
+        return verdicts.pop() if len(verdicts) == 1 else None
+
+    def _judge_in(self, word: str, directory: str) -> bool | None:
+        verdict: bool | None = False
+        for spelling in _spellings(word.removesuffix("\r"), directory):
+            text = as_typed(spelling)
+            if self._excepted(text):
+                return False
+            if self._wanted.match(text):
+                if not find_unknown(text):
+                    verdict = True
+                elif not verdict:
+                    verdict = None
+            elif verdict is False and self._may_be(spelling):
+                verdict = None
+        return verdict
+
+    def _may_be(self, path: str) -> bool:
+        if not path.isascii() and self._may_match(path):
+            return True
+        return any(self._may_match(other) for other in look_alikes(path))
+
+    def _may_match(self, path: str) -> bool:
+        if find_mark(path):
+            return self._wanted.may_match(path, unknown_too=not self._named_only)
+        return bool(self._wanted.match(path))
+
+
+def files_named(command: Command) -> list[str]:
+    """A command's arguments without the text that it searches for, or the place that it copies to."""
+    if command.program in _SEARCHERS:
+        options, operands = _SEARCH_OPTIONS.read(command.args)
+        has_pattern = values_of(options, ("e", "regexp", "expression", "f", "file"))
+        return values_of(options, ("f", "file")) + operands[0 if has_pattern else 1 :]
+    if command.program in _COPIERS and not any(arg.startswith(("-t", "--t")) for arg in command.args):
+        return valued("i e S exclude").read(command.args)[1][:-1]
+    return [arg for arg in command.args if not arg.startswith("--exclude")]
+
+
+def _spellings(word: str, directory: str) -> Iterator[str]:
+    # As written, a path that steps back out of a folder would seem to be inside it.
+    steps_back = "/.." in word and "://" not in word
+    if not steps_back:
+        yield word
+    key, equals, value = word.partition("=")
+    if equals and value and "/" not in key:
+        yield f"{key}={normalised(value, directory)}"
+    elif word and not word.startswith("-"):
+        path = normalised(word)
+        if steps_back or path != word:
+            yield path
+        if directory != ".":
+            yield normalised(word, directory)
+
+
+def _spellings_of_globs(globs: list[str]) -> list[str]:
+    return [spelling for glob in map(with_tilde, globs) for spelling in (glob, normalised(glob))]

@@ -1,0 +1,240 @@
+"""From a shell line or an argv to the commands that it may run."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from msgspec import structs
+
+from firewall.engine.shell import finding, programs
+from firewall.engine.shell.builtins import CHANGE_VARIABLES, changes, directories_after
+from firewall.engine.shell.launches import LAUNCHERS, STANDARD_INPUT, Launch, launches
+from firewall.engine.shell.line import Command, Line
+from firewall.engine.shell.marks import ANY_WORDS, COMPUTED, ITEM_BREAK, SEVERAL, UNKNOWN, find_mark, find_unknown
+from firewall.engine.shell.output import FORESEEN, printed
+from firewall.engine.shell.parser import parse
+from firewall.engine.shell.paths import with_tilde
+from firewall.engine.shell.syntax import Simple, Unreadable, check_nesting
+from firewall.engine.shell.variables import Values
+from firewall.engine.shell.walk import Streams, Walk
+from firewall.engine.truth import Context
+
+# `find … -delete` is listed under this name too, as a recursive removal of what it finds.
+FIND_DELETE = "find -delete"
+
+_NO_STREAMS = Streams()
+_IDLE_COMMANDS = ("", "cat", "true", ":")
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+
+
+def line_in(value: str | list[object], context: Context) -> Line:
+    """The line that a call's argument holds, read once however many rules ask."""
+    if isinstance(value, list) and not all(isinstance(word, str | int | float | Decimal) for word in value):
+        return Line(fault="is a list that holds more than words")
+    command = value if isinstance(value, str) else tuple(map(str, value))
+    return context.once(_read_in_directory, (command, context.working_directory))
+
+
+def _read_in_directory(command_and_directory: tuple[str | tuple[str, ...], str]) -> Line:
+    return read_line(*command_and_directory)
+
+
+def read_line(command: str | Sequence[str], cwd: str = "") -> Line:
+    """Read a line, or a list of words that no shell will expand. What cannot be read has a `fault`."""
+    words = [command] if isinstance(command, str) else list(command)
+    reader = _Reader(sum(map(len, words)) + len(words))
+    try:
+        if cwd:
+            reader.variables.set("PWD", directories_after(with_tilde(cwd), reader.variables))
+        reader.read(words)
+    except Unreadable as error:
+        return Line(fault=str(error), source=" ".join(words))
+    line = reader.line
+    line.programs = frozenset([command.program for command in line.commands])
+    line.has_unknown_program = bool(find_mark("".join(line.programs)))
+    return line
+
+
+class _Reader(Walk):
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self._running: set[str] = set()
+        self._called: set[tuple[str, int]] = set()
+
+    def read(self, words: list[str]) -> None:
+        # No program is named like "git status": a list that begins so is a list of lines.
+        if len(words) == 1 or (words and " " in words[0] and not words[0].startswith("/")):
+            for line in words:
+                self.sequence(parse(line), _NO_STREAMS)
+        elif any("\0" in word for word in words):
+            raise Unreadable("holds a NUL, which no argument can")
+        elif words:
+            self._run([with_tilde(word) for word in words], _NO_STREAMS, 0)
+        # The shell may live on, so a function that is only defined here can be called by the next line.
+        while uncalled := [name for name, bodies in self.functions.items() if (name, len(bodies)) not in self._called]:
+            self.spend(len(self.functions))
+            for name in uncalled:
+                self._call(name, self.variables.get("@"), _NO_STREAMS)
+
+    def simple(self, command: Simple, streams: Streams) -> str:
+        start = len(self.commands)
+        possibilities = self.expander.arguments(command.words)
+        outputs: list[str] = []
+        if command.redirects:
+            streams, outputs = self.redirected(command.redirects, streams)
+        if not any(possibilities):
+            for assignment in command.assignments:
+                self.assign(assignment.name, self.expander.assigned(assignment))
+            if not command.redirects:
+                return ""
+            self.commands.append(
+                Command("", "", [], self.variables.get("PWD"), range(0), streams.reads, streams.writes)
+            )
+            return COMPUTED
+        if len(possibilities) == 1 and not command.assignments:
+            output = self._run(possibilities[0], streams, start)
+        else:
+            environment = [(each.name, self.expander.assigned(each)) for each in command.assignments]
+            printouts = {self._run_with(environment, argv, streams, start) for argv in possibilities if argv}
+            output = printouts.pop() if len(possibilities) == 1 else COMPUTED
+        if not outputs:
+            return output
+        self.write(outputs, output)
+        return "" if STANDARD_INPUT.isdisjoint(outputs) and "/dev/stdout" not in outputs else COMPUTED
+
+    def assign(self, name: str, values: Values) -> None:
+        self.variables.set(name, values)
+        if programs.holds_command(name):
+            for line in values:
+                if line not in _IDLE_COMMANDS:
+                    self._launch(Launch(line=line), _NO_STREAMS, len(self.commands))
+        elif programs.alters_programs(name):
+            self.line.alters_programs = True
+        elif name == "PWD":
+            self.line.changes_directory = True
+        elif name.lower() in _PROXY_VARIABLES:
+            self.line.proxies += values
+
+    def _run_with(self, environment: list[tuple[str, Values]], argv: list[str], streams: Streams, start: int) -> str:
+        self.variables.enter()
+        for name, values in environment:
+            self.assign(name, values)
+        output = self._run(argv, streams, start)
+        self.variables.merge(but=[name for name, _ in environment])
+        return output
+
+    def _run(self, argv: list[str], streams: Streams, start: int) -> str:
+        """`start` is the place of the first command substituted into `argv`."""
+        path, *args = argv
+        program = programs.program_name(path)
+        self.spend(len(argv) + len(streams.reads) + len(streams.writes))
+        command = Command(program, path, args, self.variables.get("PWD"), streams.fed_by, streams.reads, streams.writes)
+        if programs.is_interpreter(program) and programs.runs_its_input(program, args):
+            command.args, command.fed_by = [*args, "-"], self.fed_since(start, streams)
+        elif self.files and any(arg.startswith("/dev/fd/") for arg in args):
+            command.fed_by = self.fed_since(start, streams)
+        self.commands.append(command)
+        if path in self.functions:
+            self._call(path, (ITEM_BREAK.join(args),), streams)
+            streams = structs.replace(streams, stdin=streams.stdin and streams.stdin + COMPUTED)
+        if find_unknown(program):
+            self._run_unknown_program(command, streams, start)
+        elif "/" in path and (script := self.contents(path)) is not None:
+            self._launch(Launch(line=script, parameters=argv), streams, start)
+        output = self._effects(command, streams)
+        if program in LAUNCHERS:
+            output = self._launch_all(command, streams, start) or output
+        return COMPUTED if path in self.functions else output
+
+    def _run_unknown_program(self, command: Command, streams: Streams, start: int) -> None:
+        if command.path.startswith(ANY_WORDS) or (command.path.startswith(SEVERAL) and not command.args):
+            self.run_hidden()
+        elif command.args and not find_unknown(command.args[0]):
+            # As in `$SUDO make install`, it may be a wrapper or nothing; as in `$SHELL -c …`, a shell.
+            self._launch(
+                Launch(["sh", *command.args] if command.args[0] in ("-c", "-lc") else command.args), streams, start
+            )
+        elif streams.stdin is not None:
+            self._launch(Launch(file="-"), streams, start)
+
+    def _effects(self, command: Command, streams: Streams) -> str:
+        program, args = command.program, command.args
+        if program in CHANGE_VARIABLES:
+            self.spend(len(streams.stdin or "") if program == "read" else 0)
+            for name, values in changes(program, args, streams.stdin, self.variables):
+                self.assign(name, values)
+        elif program == "alias":
+            for name, _, line in (arg.partition("=") for arg in args if "=" in arg):
+                self.functions.setdefault(name, []).extend(parse(f'{line} "$@"', self.depth))
+        elif program == "hash" and "-p" in args:
+            self.run_hidden()
+        elif program == "find" and (paths := finding.deleted(args)):
+            self.commands.append(
+                Command(FIND_DELETE, FIND_DELETE, ["-r", *paths], command.directories, incidental=True)
+            )
+        elif program == "tee":
+            self.write([arg for arg in args if not arg.startswith("-")], streams.stdin or COMPUTED)
+        elif program == "pwd" and len(command.directories) == 1:
+            return command.directories[0]
+        if program not in FORESEEN or command.path != program:
+            return COMPUTED
+        output = printed(program, args, streams.stdin, self.spend)
+        self.spend(len(output))
+        return output
+
+    def _call(self, name: str, parameters: Values, streams: Streams) -> None:
+        if name in self._running:
+            return self.run_hidden()
+        bodies = self.functions[name].copy()
+        self._called.add((name, len(bodies)))
+        self._running.add(name)
+        for body in bodies:
+            self.variables.enter()
+            self.variables.set("@", parameters)
+            self.sequence([body], streams)
+            self.variables.merge(but=["@"])
+        return self._running.remove(name)
+
+    def _launch_all(self, command: Command, streams: Streams, start: int) -> str:
+        place = len(self.commands)
+        self.spend(sum(map(len, command.args)) + (len(streams.stdin or "") if command.program != "git" else 0))
+        launched = launches(command.program, command.args, streams.stdin, self.spend)
+        outputs = [self._launch(launch, streams, start) for launch in launched]
+        if any(COMPUTED in (launch.line or "") for launch in launched):
+            command.fed_by = range(self.fed_since(start, streams).start, place - 1)
+        if len(self.commands) > place and all(launch.transparent for launch in launched):
+            command.incidental = "/" not in command.path or bool(programs.is_installed(command.path))
+        return outputs[0] if len(outputs) == 1 and command.program not in ("find", "xargs", "parallel") else ""
+
+    def _launch(self, launch: Launch, streams: Streams, start: int) -> str:
+        self.depth += 1
+        check_nesting(self.depth)
+        if not launch.in_place:
+            self.variables.enter(is_process=not launch.argv)
+        if launch.directory:
+            self.variables.set("PWD", directories_after(launch.directory, self.variables))
+        for name, _, value in (assignment.partition("=") for assignment in launch.environment):
+            self.assign(name, (value,))
+        output = self._run(launch.argv, streams, start) if launch.argv else self._script(launch, streams)
+        if not launch.in_place:
+            self.variables.discard()
+        self.depth -= 1
+        return output
+
+    def _script(self, launch: Launch, streams: Streams) -> str:
+        line = launch.line
+        if launch.file in STANDARD_INPUT:
+            line, streams = streams.stdin, structs.replace(streams, stdin=None)
+        elif launch.file:
+            line = self.contents(launch.file)
+        if line is None:
+            return COMPUTED
+        is_unknown = bool(line.strip()) and not line.strip(UNKNOWN + " \n")
+        if is_unknown or COMPUTED in line:
+            self.run_hidden(streams.fed_by if launch.file else range(0))
+        if is_unknown:
+            return COMPUTED
+        if not launch.in_place:
+            self.variables.set("0", (launch.parameters[0] if launch.parameters else "sh",))
+            self.variables.set("@", (ITEM_BREAK.join(launch.parameters[1:]),))
+        self.spend(4 * len(line))
+        return self.sequence(parse(line, self.depth), streams)

@@ -1,0 +1,77 @@
+"""The value of a `runs` clause: checking it, and saying it in words."""
+
+from msgspec import Struct
+
+from firewall.engine.truth import OperandError
+
+MAX_GLOBS = 200
+MAX_GLOB_LENGTH = 512
+
+_NARROWING_FIELDS = ("program", "flags", "args", "piped_from", "redirects_to")
+_LIST_FIELDS = (*_NARROWING_FIELDS, "except_args")
+_LISTED_IN_WORDS = 3
+
+
+class RunsValue(Struct, frozen=True):
+    program: list[str] = []
+    flags: list[str] = []
+    args: list[str] = []
+    piped_from: list[str] = []
+    redirects_to: list[str] = []
+    # Arguments that do not count, though `args` matches them.
+    except_args: list[str] = []
+    # `args` and `redirects_to` look only at files that the line names: not at computed words, nor at search text.
+    named_files_only: bool = False
+
+    def flag_spellings(self) -> list[list[str]]:
+        return [[spelling.strip().lstrip("-") for spelling in entry.split("|")] for entry in self.flags]
+
+    def in_words(self) -> str:
+        words = [_either(self.program) or "a program"]
+        if self.flags:
+            first = [spellings[0] for spellings in self.flag_spellings()]
+            words.append("with " + " and ".join(("-" if len(flag) == 1 else "--") + flag for flag in first))
+        for lead, globs in (("on", self.args), ("piped from", self.piped_from), ("writing to", self.redirects_to)):
+            if globs:
+                words.append(f"{lead} {_either(globs)}")
+        return " ".join(words)
+
+
+def parse_value(value: object) -> RunsValue:
+    if not isinstance(value, dict):
+        raise OperandError('must be an object, such as {"program": "rm", "flags": ["r|recursive"]}')
+    for field in value:
+        if field not in RunsValue.__struct_fields__:
+            raise OperandError(f"is not a field of runs; use {', '.join(RunsValue.__struct_fields__)}", str(field))
+    named_files_only = value.get("named_files_only", False)
+    if not isinstance(named_files_only, bool):
+        raise OperandError("must be true or false", "named_files_only")
+    lists = {field: _texts(value.get(field), field) for field in _LIST_FIELDS}
+    if not any(lists[field] for field in _NARROWING_FIELDS):
+        raise OperandError(f"needs at least one of {', '.join(_NARROWING_FIELDS)}")
+    parsed = RunsValue(**lists, named_files_only=named_files_only)
+    for index, spellings in enumerate(parsed.flag_spellings()):
+        if not all(spellings):
+            raise OperandError('must name a flag in each of its spellings, such as "r|R|recursive"', "flags", index)
+    return parsed
+
+
+def _texts(value: object, field: str) -> list[str]:
+    if value is None:
+        return []
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list):
+        raise OperandError("must be text or a list of texts", field)
+    if len(items) > MAX_GLOBS:
+        raise OperandError(f"can have at most {MAX_GLOBS} items", field)
+    for index, item in enumerate(items):
+        if not isinstance(item, str) or not 0 < len(item) <= MAX_GLOB_LENGTH:
+            place = (field, index) if items is value else (field,)
+            raise OperandError(f"must be text of 1 to {MAX_GLOB_LENGTH} characters", *place)
+    return items
+
+
+def _either(items: list[str]) -> str:
+    if len(items) > _LISTED_IN_WORDS + 1:
+        items = [*items[:_LISTED_IN_WORDS], f"{len(items) - _LISTED_IN_WORDS} more"]
+    return " or ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
