@@ -11,7 +11,6 @@ from firewall.engine.shell.options import valued, values_of
 from firewall.engine.shell.wrappers import WRAPPERS, Wrapper
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "mksh", "ash", "rbash", "fish", "csh", "tcsh"})
-STANDARD_INPUT = frozenset({"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"})
 
 
 class Launch(Struct):
@@ -143,15 +142,19 @@ def _shell(args: list[str]) -> Iterator[Launch]:
 
 
 def _xargs(args: list[str], stdin: str | None, spend: Spend) -> Iterator[Launch]:
-    options, command = _XARGS.read(["-I" + (arg[2:] or "{}") if arg[:2] == "-i" else arg for arg in args], leading=0)
+    options, command = _XARGS.read(args, leading=0)
+    # `-i` is the one option whose value, if any, must be attached.
+    placeholders = [arg[2:] for arg in args[: len(args) - len(command)] if arg.startswith("-i")]
+    placeholders += values_of(options, ("I", "J", "replace"))
+    separators = "\0" if values_of(options, ("0", "null")) else "\n" if placeholders else r"\s"
     if values_of(options, ("a", "arg-file", "d", "delimiter")):
         stdin = None
     command = command or ["echo"]
-    if placeholders := values_of(options, ("I", "J", "replace")):
-        for item in _items(stdin, str.splitlines):
+    if placeholders:
+        for item in _items(stdin, separators):
             yield Launch(finding.filled(command, placeholders[-1] or "{}", item, spend), transparent=True)
     else:
-        items = [ANY_WORDS if item == COMPUTED else item for item in _items(stdin, str.split)]
+        items = [ANY_WORDS if item == COMPUTED else item for item in _items(stdin, separators)]
         yield Launch(command + items, transparent=True)
 
 
@@ -159,13 +162,14 @@ def _parallel(args: list[str], stdin: str | None, spend: Spend) -> Iterator[Laun
     _, words = _PARALLEL.read(args, leading=0)
     end = next((index for index, word in enumerate(words) if word.startswith(":::")), len(words))
     command = " ".join(words[:end])
-    items = words[end + 1 :] if words[end : end + 1] == [":::"] else _items(stdin, str.splitlines)
+    items = words[end + 1 :] if words[end : end + 1] == [":::"] else _items(stdin, "\n")
     for item in items:
         yield Launch(line=finding.filled([command if "{}" in command else command + " {}"], "{}", item, spend)[0])
 
 
-def _items(stdin: str | None, split: Callable[[str], list[str]]) -> list[str]:
-    if stdin is None:
+def _items(stdin: str | None, separators: str) -> list[str]:
+    # xargs has quoting rules of its own.
+    if stdin is None or re.search(r"""['"\\]""", stdin):
         return [COMPUTED]
-    items = split(re.sub(r"""['"\\]""", "", stdin).replace("\0", "\n"))
+    items: list[str] = re.findall(f"[^{separators}]+", stdin)
     return items if len(items) <= _MOST_ITEMS else [COMPUTED]

@@ -23,6 +23,8 @@ class Command(Struct):
     incidental: bool = False
     # Shell code that is only known at run time, and so may be any command at all.
     hidden: bool = False
+    # Where it begins in the line.
+    at: int = 0
 
 
 class Line(Struct):

@@ -13,7 +13,7 @@ _SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq"
 _SEARCH_OPTIONS = valued(
     "e regexp expression f file A B C m g glob include exclude exclude-dir context after-context before-context"
 )
-_COPIERS = frozenset({"cp", "mv", "scp", "rsync", "install", "ln"})
+_IDENTITY_OPTION = valued("i e exclude")
 
 
 class Operands:
@@ -55,13 +55,15 @@ class Operands:
 
 
 def files_named(command: Command) -> list[str]:
-    """A command's arguments without the text that it searches for, or the place that it copies to."""
+    """A command's arguments without those that it does not open, such as the text that it searches for."""
     if command.program in _SEARCHERS:
         options, operands = _SEARCH_OPTIONS.read(command.args)
         has_pattern = values_of(options, ("e", "regexp", "expression", "f", "file"))
         return values_of(options, ("f", "file")) + operands[0 if has_pattern else 1 :]
-    if command.program in _COPIERS and not any(arg.startswith(("-t", "--t")) for arg in command.args):
-        return valued("i e S exclude").read(command.args)[1][:-1]
+    if command.program in ("scp", "rsync"):
+        return _IDENTITY_OPTION.read(command.args)[1]
+    if command.program == "cp" and len(command.args) > 1 and command.args[-2].startswith(command.args[-1] + "."):
+        return command.args[:-1]  # `cp .env.example .env` only starts a file from its template.
     return [arg for arg in command.args if not arg.startswith("--exclude")]
 
 

@@ -22,7 +22,8 @@ def printed(program: str, args: list[str], stdin: str | None, spend: Callable[[i
         case "tee" if stdin is not None:
             return stdin
         case "find" if not any(arg.startswith(("-printf", "-exec", "-ok", "-ls")) for arg in args):
-            return "\n".join(finding.found(args)) + "\n"
+            end = "\0" if "-print0" in args else "\n"
+            return end.join(finding.found(args)) + end
         case "mktemp" if not any(arg.startswith(("-u", "--dry")) for arg in args) and " " not in "".join(args):
             return "/tmp/tmp.XXXXXXXXXX\n"
         case "which" if len(args) == 1:

@@ -108,7 +108,7 @@ class _Parser(Scanner):
         return self._simple()
 
     def _simple(self) -> Simple:
-        command = Simple([], [], [])
+        command = Simple([], [], [], self.at if self.is_whole_line else None)
         words = command.words
         takes_assignments = True
         while True:

@@ -4,6 +4,8 @@ import re
 
 from firewall.engine.shell.marks import STAR, UNKNOWN, find_mark, find_unknown
 
+STANDARD_INPUT = frozenset({"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"})
+
 _HOME_VARIABLE = re.compile(r"^\$(?:HOME|\{HOME\})(?=/|$)")
 _SOMEONES_HOME = re.compile(r"(?:/(?:home|Users)/[^/]+|/root|/var/root|~[^/]+)(?=/|$)")
 _ROOT_ALIAS = re.compile(r"/proc/[^/]+/root(?=/|$)")

@@ -1,5 +1,6 @@
 """From a shell line or an argv to the commands that it may run."""
 
+import shlex
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -7,18 +8,18 @@ from msgspec import structs
 
 from firewall.engine.shell import finding, programs
 from firewall.engine.shell.builtins import CHANGE_VARIABLES, changes, directories_after
-from firewall.engine.shell.launches import LAUNCHERS, STANDARD_INPUT, Launch, launches
+from firewall.engine.shell.launches import LAUNCHERS, Launch, launches
 from firewall.engine.shell.line import Command, Line
 from firewall.engine.shell.marks import ANY_WORDS, COMPUTED, ITEM_BREAK, SEVERAL, UNKNOWN, find_mark, find_unknown
 from firewall.engine.shell.output import FORESEEN, printed
 from firewall.engine.shell.parser import parse
-from firewall.engine.shell.paths import with_tilde
+from firewall.engine.shell.paths import STANDARD_INPUT, normalised, with_tilde
 from firewall.engine.shell.syntax import Simple, Unreadable, check_nesting
 from firewall.engine.shell.variables import Values
 from firewall.engine.shell.walk import Streams, Walk
 from firewall.engine.truth import Context
 
-# `find … -delete` is listed under this name too, as a recursive removal of what it finds.
+# A `find` that deletes is listed under this name too, as a recursive removal of what it finds.
 FIND_DELETE = "find -delete"
 
 _NO_STREAMS = Streams()
@@ -28,14 +29,23 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 
 def line_in(value: str | list[object], context: Context) -> Line:
     """The line that a call's argument holds, read once however many rules ask."""
-    if isinstance(value, list) and not all(isinstance(word, str | int | float | Decimal) for word in value):
-        return Line(fault="is a list that holds more than words")
-    command = value if isinstance(value, str) else tuple(map(str, value))
-    return context.once(_read_in_directory, (command, context.working_directory))
+    key = ("line", value) if isinstance(value, str) else ("argv", repr(value))
+    line: Line | None = context.parsed.get(key)
+    if line is None:
+        line = context.parsed[key] = _read_argument(value, context)
+    return line
 
 
-def _read_in_directory(command_and_directory: tuple[str | tuple[str, ...], str]) -> Line:
-    return read_line(*command_and_directory)
+def _read_argument(value: str | list[object], context: Context) -> Line:
+    if isinstance(value, list):
+        if not all(isinstance(word, str | int | float | Decimal) for word in value):
+            return Line(fault="is a list that holds more than words")
+        return read_line([str(word) for word in value], context.working_directory)
+    arguments = context.payload.value
+    # Some tools take the program in `command` and the rest of the line in `args`.
+    if isinstance(arguments, dict) and isinstance(arguments.get("args"), list) and arguments.get("command") == value:
+        value = f"{value} {shlex.join(map(str, arguments['args']))}"
+    return read_line(value, context.working_directory)
 
 
 def read_line(command: str | Sequence[str], cwd: str = "") -> Line:
@@ -96,10 +106,7 @@ class _Reader(Walk):
             environment = [(each.name, self.expander.assigned(each)) for each in command.assignments]
             printouts = {self._run_with(environment, argv, streams, start) for argv in possibilities if argv}
             output = printouts.pop() if len(possibilities) == 1 else COMPUTED
-        if not outputs:
-            return output
-        self.write(outputs, output)
-        return "" if STANDARD_INPUT.isdisjoint(outputs) and "/dev/stdout" not in outputs else COMPUTED
+        return self.written(outputs, output) if outputs else output
 
     def assign(self, name: str, values: Values) -> None:
         self.variables.set(name, values)
@@ -128,6 +135,7 @@ class _Reader(Walk):
         program = programs.program_name(path)
         self.spend(len(argv) + len(streams.reads) + len(streams.writes))
         command = Command(program, path, args, self.variables.get("PWD"), streams.fed_by, streams.reads, streams.writes)
+        command.at = self.at
         if programs.is_interpreter(program) and programs.runs_its_input(program, args):
             command.args, command.fed_by = [*args, "-"], self.fed_since(start, streams)
         elif self.files and any(arg.startswith("/dev/fd/") for arg in args):
@@ -158,7 +166,8 @@ class _Reader(Walk):
 
     def _effects(self, command: Command, streams: Streams) -> str:
         program, args = command.program, command.args
-        if program in CHANGE_VARIABLES:
+        # `local` fails outside a function.
+        if command.path in CHANGE_VARIABLES and (program != "local" or self._running):
             self.spend(len(streams.stdin or "") if program == "read" else 0)
             for name, values in changes(program, args, streams.stdin, self.variables):
                 self.assign(name, values)
@@ -172,7 +181,7 @@ class _Reader(Walk):
                 Command(FIND_DELETE, FIND_DELETE, ["-r", *paths], command.directories, incidental=True)
             )
         elif program == "tee":
-            self.write([arg for arg in args if not arg.startswith("-")], streams.stdin or COMPUTED)
+            self.written([arg for arg in args if not arg.startswith("-")], streams.stdin or COMPUTED)
         elif program == "pwd" and len(command.directories) == 1:
             return command.directories[0]
         if program not in FORESEEN or command.path != program:
@@ -222,7 +231,7 @@ class _Reader(Walk):
 
     def _script(self, launch: Launch, streams: Streams) -> str:
         line = launch.line
-        if launch.file in STANDARD_INPUT:
+        if normalised(launch.file) in STANDARD_INPUT:
             line, streams = streams.stdin, structs.replace(streams, stdin=None)
         elif launch.file:
             line = self.contents(launch.file)

@@ -66,11 +66,8 @@ class _Runs:
         self._args = Operands(value.args, value.except_args, named_only=named_only) if value.args else None
         self._feeders = _Programs(value.piped_from) if value.piped_from else None
         self._targets = Operands(value.redirects_to, [], named_only=named_only) if value.redirects_to else None
-        words = value.in_words()
-        self._runs = Finding(True, f"runs {words}")
-        self._runs_and_more = Finding(None, f"runs {words}, and does more besides")
-        self._may_run = Finding(None, f"may run {words}")
-        self._hides_code = Finding(None, f"runs code that is only known at run time, which may run {words}")
+        self._words = value.in_words()
+        self._hides_code = Finding(None, "runs code that is only known at run time")
 
     def test(self, value: object, context: Context) -> Finding:
         if not isinstance(value, str | list):
@@ -84,8 +81,8 @@ class _Runs:
 
     def _judge_line(self, line: Line) -> Finding:
         feeding = self._feeding(line)
-        doubt = None
-        matched, does_more = False, line.alters_programs
+        doubt = match = None
+        does_more = line.alters_programs
         for command in line.commands:
             if command.hidden:
                 does_more = True
@@ -93,18 +90,19 @@ class _Runs:
                 if not self._named_only and not (self._feeders and command.fed_by):
                     doubt = doubt or self._hides_code
             elif truth := self._judge(command, feeding):
-                matched = True
+                match = match or command
                 does_more |= not self._targets and not all(
                     is_scratch_file(normalised(file, directory))
                     for file in command.writes
                     for directory in (command.directories if line.changes_directory else (".",))
                 )
             elif truth is None:
-                doubt = self._may_run
+                doubt = Finding(None, f"may run {self._words}", command.at)
             else:
                 does_more |= not command.incidental
-        if matched:
-            return self._runs_and_more if does_more or doubt else self._runs
+        if match:
+            mixed = does_more or doubt is not None
+            return Finding(None if mixed else True, f"runs {self._words}", match.at, mixed)
         return doubt or NO
 
     def _feeding(self, line: Line) -> list[tuple[int, int]]:

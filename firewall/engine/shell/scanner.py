@@ -42,6 +42,7 @@ class Scanner(ABC):
         self.source = source
         self.at = 0
         self.depth = depth
+        self.is_whole_line = depth == 0
         self._open_substitutions = 0
         # Here-documents whose bodies begin on the next line: each with its delimiter, and whether that is quoted.
         self._documents: list[tuple[Redirect, str, bool]] = []

@@ -73,6 +73,8 @@ class Simple(Struct):
     # `export` and its kin take assignments as arguments.
     words: list[Word | Assignment]
     redirects: list[Redirect]
+    # Where it begins in the line. None within text that was parsed apart, such as the script of `sh -c`.
+    at: int | None = None
 
 
 class Pipeline(Struct):

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from firewall.engine.shell.expansion import Expander
 from firewall.engine.shell.line import Command, Line
 from firewall.engine.shell.marks import COMPUTED
-from firewall.engine.shell.paths import normalised
+from firewall.engine.shell.paths import STANDARD_INPUT, normalised
 from firewall.engine.shell.syntax import (
     Block,
     Chain,
@@ -46,6 +46,7 @@ class Walk(ABC):
         # What the line has itself put in files, process substitutions included.
         self.files: dict[str, str] = {}
         self.depth = 0
+        self.at = 0
         self.expander = Expander(self.variables, self._substitute, self.run_hidden, self.spend)
         self._allowance = _WORK_FOR_ANY_LINE + _WORK_PER_CHARACTER * size
         # The streams of the command whose words are being expanded, and the place at which its pipe began.
@@ -61,7 +62,7 @@ class Walk(ABC):
 
     def run_hidden(self, fed_by: range = range(0)) -> None:
         self.line.hides_code = True
-        self.commands.append(Command(COMPUTED, COMPUTED, [], fed_by=fed_by, hidden=True))
+        self.commands.append(Command(COMPUTED, COMPUTED, [], fed_by=fed_by, hidden=True, at=self.at))
 
     def sequence(self, nodes: list[Node], streams: Streams) -> str:
         self.depth += 1
@@ -74,6 +75,7 @@ class Walk(ABC):
         self.spend(1)
         if isinstance(node, Simple):
             self._expanding = (streams, len(self.commands))
+            self.at = self.at if node.at is None else node.at
             return self.simple(node, streams)
         if isinstance(node, Pipeline):
             return self._pipeline(node, streams)
@@ -93,7 +95,7 @@ class Walk(ABC):
         for redirect in redirects:
             if redirect.operator.startswith("<<"):
                 texts = self.expander.text(redirect.target)
-                stdin = texts[0] if len(texts) == 1 else COMPUTED
+                stdin = texts[0] if len(texts) == 1 and redirect.descriptor in ("", "0") else COMPUTED
                 continue
             targets = [target for words in self.expander.arguments([redirect.target]) for target in words]
             if redirect.operator in ("<&", ">&") and all(
@@ -104,7 +106,7 @@ class Walk(ABC):
                 continue
             if redirect.operator.startswith("<"):
                 reads += targets
-                if redirect.descriptor in ("", "0") and targets != ["/dev/stdin"]:
+                if redirect.descriptor in ("", "0") and STANDARD_INPUT.isdisjoint(map(normalised, targets)):
                     stdin = self.contents(targets[0]) if len(targets) == 1 else COMPUTED
             if ">" in redirect.operator:
                 self.line.writes_files = True
@@ -120,13 +122,15 @@ class Walk(ABC):
     def contents(self, file: str) -> str | None:
         return self.files.get(normalised(file)) if self.files else None
 
-    def write(self, files: list[str], text: str) -> None:
+    def written(self, files: list[str], text: str) -> str:
+        """Note what the files now hold. What is left for a pipe is unknown: any of them may lead back to it."""
         for file in files:
             known = self.files.get(name := normalised(file), "")
             self.spend(len(known) + len(text))
             if name != "/dev/null" and (known or text != COMPUTED):
                 # Kept whether it appends or overwrites: either command may turn out not to run.
                 self.files[name] = known + text
+        return COMPUTED
 
     def _pipeline(self, pipeline: Pipeline, streams: Streams) -> str:
         start, output = len(self.commands), ""
@@ -174,8 +178,7 @@ class Walk(ABC):
                 for name in carried:
                     self.variables.set(name, (COMPUTED,))
                 self._branch(block, items, streams)
-        self.write(outputs, output)
-        return "" if outputs else output
+        return self.written(outputs, output) if outputs else output
 
     def _branch(self, block: Block, items: tuple[str, ...], streams: Streams) -> tuple[str, list[str]]:
         self.variables.enter()

@@ -216,7 +216,7 @@ def test_an_allow_does_not_pass_a_line_that_does_more(line):
         ({"args": ["*/.env"]}, "cat a/*", False),
         ({"args": ["*/.env"]}, "cat a/.e*", None),
         ({"args": ["/etc/shadow"]}, "cat < /etc/shadow", None),
-        ({"args": [".env"], "named_files_only": True}, "cat $FILE; grep .env a; cp a .env", False),
+        ({"args": [".env"], "named_files_only": True}, "cat $FILE; grep .env a; cp .env.example .env", False),
         ({"args": [".env"], "named_files_only": True}, "grep -i key .env", True),
     ],
 )

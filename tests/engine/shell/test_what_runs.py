@@ -1,5 +1,8 @@
 import pytest
 
+from firewall.engine.call import Caller, Payload
+from firewall.engine.shell import compile_runs
+from firewall.engine.truth import Context
 from tests.engine.shell.judging import FORCED_REMOVAL, finding, is_seen, lines, truth
 
 SPELLINGS = r"""
@@ -114,6 +117,7 @@ WRAPPED = r"""
     ls | xargs -I{} rm -rf {}
     ls | xargs -i sh -c 'rm -rf {}'
     echo -rf x | xargs rm
+    printf 'rm -rf x' | xargs -0 sh -c
     parallel -j 2 rm -rf ::: a b
     find . -exec ls {} \; -execdir rm -rf {} +
     find . -exec sh -c 'rm -rf "$1"' _ {} ';'
@@ -151,6 +155,7 @@ SETTLED_BY_THE_LINE = r"""
     IFS=,; a=rm,-rf,x; $a
     for a in ls rm; do $a -rf x; done
     a=rm; false && a=ls; $a -rf x
+    a=rm; local a=ls; ./export a=ls; $a -rf x
     a=rm; (a=ls); $a -rf x
     a='rm -rf x' sh -c '$a'
     ${unset:-rm} -rf x
@@ -181,6 +186,10 @@ UNKNOWN_UNTIL_RUN = r"""
     a=xrm; ${a#x} -rf x
     echo "${a@P}"
     ls | xargs rm
+    echo "'rm -rf x'" | xargs sh -c
+    { echo 'rm -rf x' >&2; } 2>&1 | sh
+    cat line | sh < /dev/./stdin
+    cat line | sh 3<<<ls
 """
 HARMLESS = r"""
     rm -f report-rf.log
@@ -243,7 +252,7 @@ def test_the_command_is_found(line):
 def test_a_word_that_matters_and_is_not_known_is_unsure(line):
     found = finding(FORCED_REMOVAL, line)
     assert found.truth is None
-    assert "may run" in found.words
+    assert "may run" in found.words or "only known at run time" in found.words
 
 
 @pytest.mark.parametrize("line", [*lines(HARMLESS), "", " \n", "# rm -rf x"])
@@ -281,3 +290,12 @@ def test_what_does_not_parse_is_unsure(line):
 
 def test_the_reason_quotes_the_rule_and_not_the_line():
     assert finding(FORCED_REMOVAL, "rm -rf secret-name").words == "runs rm with -r and -f"
+
+
+def test_the_finding_points_at_the_command_so_that_the_log_can_keep_it():
+    assert finding(FORCED_REMOVAL, "echo rm; sh -c 'ls; rm -rf x'").at == len("echo rm; ")
+
+
+def test_a_program_and_its_arguments_may_come_apart():
+    context = Context(Payload({"command": "rm", "args": ["-rf", "x"]}), Caller())
+    assert compile_runs(FORCED_REMOVAL)("rm", context).truth is True
