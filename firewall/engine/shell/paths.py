@@ -56,7 +56,7 @@ def look_alikes(path: str) -> list[str]:
     while trimmed:
         folder, slash, name = trimmed.rpartition("/")
         # Four levels are enough for any `/*/*` that people write, and keep this linear.
-        if not slash or not name or name.strip(STAR + UNKNOWN + "*") or len(paths) == 4:
+        if not slash or name in ("", ".") or name.removeprefix(".").strip(STAR + UNKNOWN + "*") or len(paths) == 4:
             break
         trimmed = folder
         paths.append(folder or "/")

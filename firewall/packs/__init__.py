@@ -1,0 +1,1 @@
+"""Presets and templates, as data."""

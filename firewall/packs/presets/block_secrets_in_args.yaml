@@ -1,0 +1,20 @@
+title: Block secrets in arguments
+description: >-
+  Refuses any call whose arguments hold a cloud or model API key, a GitHub token, a private key, a JWT or a bearer
+  token, at any depth.
+
+policy:
+  rules:
+    - label: A secret in the arguments
+      tool_name_glob: "*"
+      verdict: deny
+      message: Refer to the secret by an environment variable or a file instead of writing it out.
+      args_match:
+        clauses:
+          - path: $
+            op: detects
+            value: [aws_access_key, aws_secret_key, openai_key, anthropic_key, github_token, private_key, jwt, bearer_token]
+
+  tests:
+    - {tool_name: create_issue, arguments: {title: Deploy fails, body: The key is AKIAZ7Q4MADEUP5TEST2}, expect: deny}
+    - {tool_name: create_issue, arguments: {title: Deploy fails, body: Set AWS_ACCESS_KEY_ID first}, expect: audit}
