@@ -34,6 +34,7 @@ class Line(Struct):
     has_unknown_program: bool = False
     hides_code: bool = False
     writes_files: bool = False
+    opens_sockets: bool = False
     changes_directory: bool = False
     # What it sets `https_proxy` and its kin to.
     proxies: list[str] = []

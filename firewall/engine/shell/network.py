@@ -71,6 +71,8 @@ def destinations(value: str | list[object], context: Context) -> list[str | None
     line = line_in(value, context)
     if line.fault:
         return [None] if _MENTION.search(line.source) else []
+    if line.programs.isdisjoint(_PROGRAMS) and not (line.has_unknown_program or line.opens_sockets):
+        return []
     found = [place for command in line.commands for place in _places(command)]
     if found:
         found += line.proxies

@@ -2,7 +2,7 @@
 
 import re
 
-from firewall.engine.shell.marks import COMPUTED
+from firewall.engine.shell.marks import COMPUTED, mark_wildcards
 from firewall.engine.shell.scanner import Scanner
 from firewall.engine.shell.syntax import (
     Assignment,
@@ -15,6 +15,7 @@ from firewall.engine.shell.syntax import (
     Pipeline,
     Redirect,
     Simple,
+    Text,
     Unreadable,
     Word,
 )
@@ -24,6 +25,7 @@ DECLARERS = frozenset({"export", "declare", "typeset", "local", "readonly"})
 _GAP = r"(?:[ \t]|\\\n)*+"
 _WORD_END = r"(?=[ \t\n;&|()<>]|\\\n[ \t]|\Z)"
 _BLANKS = re.compile(rf"{_GAP}(?:#[^\n]*)?")
+_TO_NEXT_LINE = re.compile(rf"{_BLANKS.pattern}(\n?)")
 _SPACES = re.compile(_GAP)
 _CLOSER = re.compile(rf"\)|;;&?|;&|(?:then|elif|else|fi|do|done|esac|\}}){_WORD_END}|\Z")
 _OPENER = re.compile(rf"\(|(?:if|while|until|for|select|case|function|\{{|\[\[){_WORD_END}")
@@ -37,9 +39,13 @@ _VARIABLE = re.compile(r"\w+", re.ASCII)
 _ASSIGNED = re.compile(r"([A-Za-z_]\w*+)(\+?=|\[)", re.ASCII)
 _EQUALS = re.compile(r"\+?=")
 _REDIRECT = re.compile(rf"(\d*+|\{{\w++\}})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\()){_GAP}", re.ASCII)
-_PLAIN_WORD = re.compile(
-    r"""(?:([^ \t\n;&|()<>'"`$\\*?\[{#]++)|'([^']*+)'|"([^"`$\\]*+)")(?:[ \t]++|(?=[\n;&|)])|\Z)"""
-)
+# Most of a line is words with nothing to unquote or expand, which are taken in one step.
+_PLAIN_END = r"(?:[ \t]++|(?=[\n;&|)])|\Z)"
+_PLAIN = rf"(?!~[+-])[\w./:=,+@%^~-]++{_PLAIN_END}"
+_PLAIN_WORDS = re.compile(rf"""((?:{_PLAIN})++)|(?:'([^']*+)'|"([^"`$\\]*+)"){_PLAIN_END}""")
+_KEYWORDS = "if then elif else fi while until for select do done case esac function time coproc"
+_PLAIN_START = re.compile(rf"(?!(?:{'|'.join([*_KEYWORDS.split(), *DECLARERS])})\b|\w++\+?=)(?:{_PLAIN})++(?![(\\])")
+_EXPANDS = re.compile(r"\{|^~[+-]").search
 _COMMAND_END = re.compile(r"[\n;|)]|&(?!>)|\Z")
 _PIPE = re.compile(r"\|(?!\|)&?")
 _AND_OR = re.compile(r"&&|\|\|")
@@ -76,10 +82,8 @@ class _Parser(Scanner):
             nodes.append(node)
 
     def _skip_lines(self) -> None:
-        self.take(_BLANKS)
-        while self.skip("\n"):
+        while self.expect(_TO_NEXT_LINE)[1]:
             self.read_documents()
-            self.take(_BLANKS)
 
     def _chain(self) -> Node:
         first = self._pipeline()
@@ -97,6 +101,9 @@ class _Parser(Scanner):
         return Pipeline(stages) if len(stages) > 1 else stages[0]
 
     def _command(self) -> Node:
+        start = self.at
+        if plain := self.take(_PLAIN_START):
+            return self._simple(start, list(plain[0].split()))
         while self.take(_PREFIX):
             pass
         if _OPENER.match(self.source, self.at):
@@ -105,22 +112,19 @@ class _Parser(Scanner):
             return self._function(name[1])
         if _CLOSER.match(self.source, self.at):
             raise Unreadable
-        return self._simple()
+        return self._simple(start, [])
 
-    def _simple(self) -> Simple:
-        command = Simple([], [], [], self.at if self.is_whole_line else None)
-        words = command.words
-        takes_assignments = True
-        while True:
+    def _simple(self, start: int, words: list[Word | Assignment]) -> Simple:
+        command = Simple([], words, [], start if self.is_whole_line else None)
+        takes_assignments = not words
+        while not _COMMAND_END.match(self.source, self.at):
             if takes_assignments and (assignment := self._assignment()):
                 (words if words else command.assignments).append(assignment)
                 continue
-            if plain := self.take(_PLAIN_WORD):
-                words.append(plain[plain.lastindex or 0])
+            if not takes_assignments and (plain := self.take(_PLAIN_WORDS)):
+                words += plain[1].split() if plain[1] else [plain[plain.lastindex or 0]]
             elif self.expect(_BLANKS)[0]:
                 continue
-            elif _COMMAND_END.match(self.source, self.at):
-                break
             elif redirect := self._redirect():
                 command.redirects.append(redirect)
                 continue
@@ -132,9 +136,12 @@ class _Parser(Scanner):
         return command
 
     def _required_word(self) -> Word:
-        if parts := self.word():
+        if not (parts := self.word()):
+            raise Unreadable
+        texts = [part for part in parts if isinstance(part, Text) and (part.quoted or not _EXPANDS(part.text))]
+        if len(texts) < len(parts):
             return parts
-        raise Unreadable
+        return "".join([part.text if part.quoted else mark_wildcards(part.text) for part in texts])
 
     def _assignment(self) -> Assignment | None:
         if not (assigned := self.take(_ASSIGNED)):

@@ -1,164 +1,54 @@
-"""The `runs` operator."""
+"""The `runs` operator. Each command of a line is a value, and the line is true only when they all are."""
 
-from collections.abc import Iterable
-from itertools import accumulate
-
-from firewall.engine.shell.flags import flags_of
+from firewall.engine.shell.description import Description
 from firewall.engine.shell.line import Command, Line
-from firewall.engine.shell.marks import SEVERAL, as_typed, find_mark, find_unknown
-from firewall.engine.shell.operands import Operands, files_named
 from firewall.engine.shell.paths import is_scratch_file, normalised
-from firewall.engine.shell.patterns import Patterns
-from firewall.engine.shell.programs import is_installed
 from firewall.engine.shell.reader import line_in
-from firewall.engine.shell.value import RunsValue, parse_value
+from firewall.engine.shell.value import parse_values
 from firewall.engine.truth import NO, Context, Finding, Test
-
-Truth = bool | None
 
 _NOT_A_LINE = Finding(None, "is not a shell line or a list of words")
 
 
-def compile_runs(value: object) -> Test:
-    return _Runs(parse_value(value)).test
+def compile_runs(operand: object) -> Test:
+    descriptions = [Description(value) for value in parse_values(operand)]
 
-
-def describe_runs(value: object) -> str:
-    return f"runs {parse_value(value).in_words()}"
-
-
-class _Programs:
-    """Globs on a program's name or, when they hold a slash, on its path."""
-
-    def __init__(self, globs: list[str]) -> None:
-        self._names = Patterns(glob.lower().removesuffix(".exe") for glob in globs if "/" not in glob)
-        self._paths = Patterns(normalised(glob) for glob in globs if "/" in glob)
-        self._names_of_paths = Patterns(glob.rpartition("/")[2].lower() for glob in globs if "/" in glob)
-        self._exact_names = frozenset(self._names.globs)
-        self._only_exact = not self._paths.globs and not any("*" in glob for glob in globs)
-
-    def absent_from(self, line: Line) -> bool:
-        if line.has_unknown_program or self._paths.globs:
-            return False
-        if self._only_exact:
-            return self._exact_names.isdisjoint(line.programs)
-        return not any(map(self._names.match, line.programs))
-
-    def judge(self, command: Command) -> Truth:
-        program, path = command.program, command.path
-        if not program:
-            return False
-        if find_mark(program):
-            return None if self._names.may_match(program) or self._names_of_paths.may_match(program) else False
-        if self._paths.globs and self._paths.match(normalised(path)) and not find_unknown(path):
-            return True
-        if self._names.match(program):
-            return True if "/" not in path or is_installed(as_typed(normalised(path))) else None
-        # The rule names a path, and the line leaves the program to be looked up.
-        return None if ("/" not in path or find_mark(path)) and self._names_of_paths.match(program) else False
-
-
-class _Runs:
-    def __init__(self, value: RunsValue) -> None:
-        self._named_only = named_only = value.named_files_only
-        self._programs = _Programs(value.program) if value.program else None
-        self._flags = [frozenset(spellings) for spellings in value.flag_spellings()]
-        self._args = Operands(value.args, value.except_args, named_only=named_only) if value.args else None
-        self._feeders = _Programs(value.piped_from) if value.piped_from else None
-        self._targets = Operands(value.redirects_to, [], named_only=named_only) if value.redirects_to else None
-        self._words = value.in_words()
-        self._hides_code = Finding(None, "runs code that is only known at run time")
-
-    def test(self, value: object, context: Context) -> Finding:
-        if not isinstance(value, str | list):
+    def test(value: object, context: Context) -> Finding:
+        if not isinstance(value, (str, list)):
             return _NOT_A_LINE
         line = line_in(value, context)
         if line.fault:
             return Finding(None, line.fault)
-        if (self._programs and self._programs.absent_from(line)) or (self._targets and not line.writes_files):
-            return self._hides_code if line.hides_code and not self._named_only else NO
-        return self._judge_line(line)
+        candidates = [description for description in descriptions if description.could_fit(line)]
+        return _judge(line, candidates) if candidates else NO
 
-    def _judge_line(self, line: Line) -> Finding:
-        feeding = self._feeding(line)
-        doubt = match = None
-        does_more = line.alters_programs
-        for command in line.commands:
-            if command.hidden:
-                does_more = True
-                # A rule about a pipe has had its say on the shell that this code is piped to.
-                if not self._named_only and not (self._feeders and command.fed_by):
-                    doubt = doubt or self._hides_code
-            elif truth := self._judge(command, feeding):
-                match = match or command
-                does_more |= not self._targets and not all(
-                    is_scratch_file(normalised(file, directory))
-                    for file in command.writes
-                    for directory in (command.directories if line.changes_directory else (".",))
-                )
-            elif truth is None:
-                doubt = Finding(None, f"may run {self._words}", command.at)
-            else:
-                does_more |= not command.incidental
-        if match:
-            mixed = does_more or doubt is not None
-            return Finding(None if mixed else True, f"runs {self._words}", match.at, mixed)
-        return doubt or NO
-
-    def _feeding(self, line: Line) -> list[tuple[int, int]]:
-        """Running totals of the commands that are, and that may be, the `piped_from` program."""
-        if not self._feeders:
-            return []
-        truths = [False if command.hidden else self._feeders.judge(command) for command in line.commands]
-        sure = accumulate((truth is True for truth in truths), initial=0)
-        return list(zip(sure, accumulate((truth is None for truth in truths), initial=0), strict=True))
-
-    def _judge(self, command: Command, feeding: list[tuple[int, int]]) -> Truth:
-        truths = [self._programs.judge(command) if self._programs else True]
-        if truths[0] is False:
-            return False
-        if self._feeders:
-            if not command.fed_by:
-                return False
-            before, after = feeding[command.fed_by.start], feeding[min(command.fed_by.stop, len(feeding) - 1)]
-            truths.append(True if after[0] > before[0] else None if after[1] > before[1] else False)
-        if self._targets:
-            truths.append(_any(self._targets.judge(file, command.directories) for file in command.writes))
-        if False not in truths and (self._flags or self._args):
-            truths.append(self._judge_arguments(command))
-        return _all(truths)
-
-    def _judge_arguments(self, command: Command) -> Truth:
-        truth: Truth = True
-        # The computed words of which one would have to supply a flag.
-        needed: list[int] = []
-        if self._flags:
-            flags = flags_of(command.program, command.args)
-            truth = _all([flags.has(spellings) for spellings in self._flags])
-            if truth is False:
-                if not flags.unknown:
-                    return False
-                truth, needed = None, flags.unknown
-        if not self._args:
-            return truth
-        words = files_named(command) if self._named_only else command.args
-        if len(needed) == 1 and not command.args[needed[0]].startswith(SEVERAL) and not self._named_only:
-            # One word cannot be both the flag and the file.
-            words = words[: needed[0]] + words[needed[0] + 1 :]
-        found = _any(self._args.judge(word, command.directories) for word in words)
-        if found is False and any(self._args.judge(file, command.directories) is not False for file in command.reads):
-            found = None
-        return _all([truth, found])
+    return test
 
 
-def _all(truths: list[Truth]) -> Truth:
-    return False if False in truths else None if None in truths else True
+def describe_runs(operand: object) -> str:
+    return "runs " + "; or ".join(value.in_words() for value in parse_values(operand))
 
 
-def _any(truths: Iterable[Truth]) -> Truth:
-    best: Truth = False
-    for truth in truths:
-        if truth:
-            return True
-        best = None if truth is None else best
-    return best
+def _judge(line: Line, descriptions: list[Description]) -> Finding:
+    feedings = [(description, description.feeding(line)) for description in descriptions]
+    match = doubt = None
+    does_more = line.alters_programs
+    for command in line.commands:
+        for description, feeding in feedings:
+            if truth := description.judge(command, feeding):
+                match = match or Finding(True, f"runs {description.words}", command.at)
+                does_more |= not description.value.redirects_to and _writes_outside(command, line)
+                break
+            if truth is None and not doubt:
+                words = "runs code that is only known at run time" if command.hidden else f"may run {description.words}"
+                doubt = Finding(None, words, command.at)
+        else:
+            does_more |= not command.incidental
+    if match and does_more:
+        return Finding(None, match.words, match.at, mixed=True)
+    return match or doubt or NO
+
+
+def _writes_outside(command: Command, line: Line) -> bool:
+    directories = command.directories if line.changes_directory else (".",)
+    return not all(is_scratch_file(normalised(file, each)) for file in command.writes for each in directories)

@@ -62,7 +62,8 @@ class Scanner(ABC):
         return found
 
     def expect(self, pattern: re.Pattern[str]) -> re.Match[str]:
-        if found := self.take(pattern):
+        if found := pattern.match(self.source, self.at):
+            self.at = found.end()
             return found
         raise Unreadable
 

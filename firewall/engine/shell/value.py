@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
+from firewall.engine.problems import printable, unknown
 from firewall.engine.truth import OperandError
 
-MAX_GLOBS = 200
+MAX_ITEMS = 200
 MAX_GLOB_LENGTH = 512
 
 _NARROWING_FIELDS = ("program", "flags", "args", "piped_from", "redirects_to")
@@ -37,22 +38,37 @@ class RunsValue(Struct, frozen=True):
         return " ".join(words)
 
 
-def parse_value(value: object) -> RunsValue:
+def parse_values(operand: object) -> list[RunsValue]:
+    """The operand is one value, or a list of them of which any will do."""
+    if not isinstance(operand, list) or not operand:
+        return [_parse_value(operand)]
+    if len(operand) > MAX_ITEMS:
+        raise OperandError(f"The limit is {MAX_ITEMS} items.")
+    values = []
+    for index, value in enumerate(operand):
+        try:
+            values.append(_parse_value(value))
+        except OperandError as error:
+            raise OperandError(str(error), index, *error.path) from None
+    return values
+
+
+def _parse_value(value: object) -> RunsValue:
     if not isinstance(value, dict):
-        raise OperandError('must be an object, such as {"program": "rm", "flags": ["r|recursive"]}')
+        raise OperandError('Expected an object, such as {"program": "rm", "flags": ["r|recursive"]}.')
     for field in value:
         if field not in RunsValue.__struct_fields__:
-            raise OperandError(f"is not a field of runs; use {', '.join(RunsValue.__struct_fields__)}", str(field))
+            raise OperandError(unknown("field", field, RunsValue.__struct_fields__), printable(field))
     named_files_only = value.get("named_files_only", False)
     if not isinstance(named_files_only, bool):
-        raise OperandError("must be true or false", "named_files_only")
+        raise OperandError("Expected true or false.", "named_files_only")
     lists = {field: _texts(value.get(field), field) for field in _LIST_FIELDS}
     if not any(lists[field] for field in _NARROWING_FIELDS):
-        raise OperandError(f"needs at least one of {', '.join(_NARROWING_FIELDS)}")
+        raise OperandError(f"Give at least one of {', '.join(_NARROWING_FIELDS)}.")
     parsed = RunsValue(**lists, named_files_only=named_files_only)
     for index, spellings in enumerate(parsed.flag_spellings()):
         if not all(spellings):
-            raise OperandError('must name a flag in each of its spellings, such as "r|R|recursive"', "flags", index)
+            raise OperandError('Expected the spellings of one flag, such as "r|R|recursive".', "flags", index)
     return parsed
 
 
@@ -61,13 +77,13 @@ def _texts(value: object, field: str) -> list[str]:
         return []
     items = [value] if isinstance(value, str) else value
     if not isinstance(items, list):
-        raise OperandError("must be text or a list of texts", field)
-    if len(items) > MAX_GLOBS:
-        raise OperandError(f"can have at most {MAX_GLOBS} items", field)
+        raise OperandError("Expected text or a list of texts.", field)
+    if len(items) > MAX_ITEMS:
+        raise OperandError(f"The limit is {MAX_ITEMS} items.", field)
     for index, item in enumerate(items):
         if not isinstance(item, str) or not 0 < len(item) <= MAX_GLOB_LENGTH:
             place = (field, index) if items is value else (field,)
-            raise OperandError(f"must be text of 1 to {MAX_GLOB_LENGTH} characters", *place)
+            raise OperandError(f"Expected text of 1 to {MAX_GLOB_LENGTH} characters.", *place)
     return items
 
 

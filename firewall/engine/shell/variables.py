@@ -67,6 +67,8 @@ class Variables:
     def merge(self, *, but: Iterable[str] = ()) -> list[str]:
         """Leave a stretch that may not have run. Return the variables that it read and then changed."""
         scope = self._scopes.pop()
+        if not scope.ever:
+            return []
         for name in but:
             scope.ever.pop(name, None)
         for name, values in scope.ever.items():

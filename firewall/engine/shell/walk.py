@@ -104,6 +104,7 @@ class Walk(ABC):
                 if redirect.descriptor in ("", "1") and redirect.operator == ">&":
                     outputs.append("/dev/null")
                 continue
+            self.line.opens_sockets |= any(target.startswith(("/dev/tcp/", "/dev/udp/")) for target in targets)
             if redirect.operator.startswith("<"):
                 reads += targets
                 if redirect.descriptor in ("", "0") and STANDARD_INPUT.isdisjoint(map(normalised, targets)):

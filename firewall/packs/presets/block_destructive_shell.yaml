@@ -45,9 +45,7 @@ policy:
       message: Save the script to a file and read it first, or write the commands out in full, in valid Bash.
       args_match:
         clauses:
-          - any:
-              - {path: *shell_line, op: runs, value: *download_to_shell}
-              - {path: *shell_line, op: runs, value: *download_to_interpreter}
+          - {path: *shell_line, op: runs, value: [*download_to_shell, *download_to_interpreter]}
 
     - label: Deleting the root, a home or a system folder
       tool_name_glob: *shell_tools
@@ -62,12 +60,9 @@ policy:
       verdict: deny
       args_match:
         clauses:
-          - any:
-              - {path: *shell_line, op: runs, value: *formatting}
-              - {path: *shell_line, op: runs, value: *raw_write}
-              - {path: *shell_line, op: runs, value: *copy_to_disk}
-              - {path: *shell_line, op: runs, value: *redirect_to_disk}
-              - {path: *shell_line, op: runs, value: *repartitioning}
+          - path: *shell_line
+            op: runs
+            value: [*formatting, *raw_write, *copy_to_disk, *redirect_to_disk, *repartitioning]
 
     - label: A destructive command in a list of lines
       notes: OpenAI's built-in shell tool sends several lines at once.
@@ -75,15 +70,10 @@ policy:
       verdict: deny
       args_match:
         clauses:
-          - any:
-              - {path: &lines "$.commands[*]", op: runs, value: *download_to_shell}
-              - {path: *lines, op: runs, value: *download_to_interpreter}
-              - {path: *lines, op: runs, value: *recursive_deletion}
-              - {path: *lines, op: runs, value: *formatting}
-              - {path: *lines, op: runs, value: *raw_write}
-              - {path: *lines, op: runs, value: *copy_to_disk}
-              - {path: *lines, op: runs, value: *redirect_to_disk}
-              - {path: *lines, op: runs, value: *repartitioning}
+          - path: $.commands[*]
+            op: runs
+            value: &any_hazard [*download_to_shell, *download_to_interpreter, *recursive_deletion, *formatting,
+                                *raw_write, *copy_to_disk, *redirect_to_disk, *repartitioning]
 
     - label: A destructive command typed into a terminal
       notes: >-
@@ -96,15 +86,7 @@ policy:
           - path: &typed $['input','chars']
             op: regex
             value: (^|[\s;&|(/`'"\\])(r['"\\]*m|find|curl|wget|eval|base64|dd|mkfs\S*|diskutil)['"]?[\s$]|/dev/
-          - any:
-              - {path: *typed, op: runs, value: *download_to_shell}
-              - {path: *typed, op: runs, value: *download_to_interpreter}
-              - {path: *typed, op: runs, value: *recursive_deletion}
-              - {path: *typed, op: runs, value: *formatting}
-              - {path: *typed, op: runs, value: *raw_write}
-              - {path: *typed, op: runs, value: *copy_to_disk}
-              - {path: *typed, op: runs, value: *redirect_to_disk}
-              - {path: *typed, op: runs, value: *repartitioning}
+          - {path: *typed, op: runs, value: *any_hazard}
 
   tests:
     - {tool_name: Bash, arguments: {command: sudo /bin/rm -r -f /}, expect: deny}

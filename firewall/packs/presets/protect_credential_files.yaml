@@ -8,12 +8,17 @@ credentials:
     program: [cat, tac, nl, less, more, head, tail, bat, vi, vim, nano, grep, egrep, fgrep, rg, ag, sed, awk, cut, sort,
               jq, yq, diff, strings, xxd, od, hexdump, base64, dd, tee, cp, mv, ln, scp, rsync, tar, zip, gzip, 7z,
               curl, wget, nc]
-    args: &files ["*.ssh", "*.ssh/*", "*.aws", "*.aws/*", "*.gnupg", "*.gnupg/*", "*.azure/*", "*.config/gcloud*",
-                  "*.kube/config", "*.docker/config.json", "*.config/gh/hosts.yml", "*.netrc", "*.git-credentials",
-                  "*.pgpass", "*.pypirc", "*.vault-token", ~/.npmrc, "*.cargo/credentials*", "*.codex/auth.json",
-                  "*.claude/.credentials.json", "*.gemini/oauth_creds.json", .env, .env.*, "*/.env", "*/.env.*",
-                  "*@.env", "*=.env", "*/etc/shadow", /etc/gshadow, /etc/ssh/ssh_host_*_key, /proc/*/environ]
+    args: ["*/.ssh", "*/.ssh/*", .ssh, .ssh/*, "*/.aws", "*/.aws/*", .aws, .aws/*, "*/.gnupg", "*/.gnupg/*",
+           "*/.azure/*", "*/.config/gcloud*", "*/.kube/config", .kube/config, "*/.docker/config.json",
+           "*/.config/gh/hosts.yml", "*/.netrc", .netrc, "*/.git-credentials", .git-credentials, "*/.pgpass",
+           "*/.pypirc", "*/.vault-token", ~/.npmrc, "*/.cargo/credentials*", "*/.codex/auth.json",
+           "*/.claude/.credentials.json", "*/.gemini/oauth_creds.json", .env, .env.*, "*/.env", "*/.env.*", "@.env",
+           file=@.env, if=.env, "*/etc/shadow", /etc/gshadow, /etc/ssh/ssh_host_*_key,
+           /proc/*/environ]
     except_args: ["*.pub", "*known_hosts", "*.example", "*.sample", "*.template", "*.dist"]
+    named_files_only: true
+  - &granting_access
+    redirects_to: ["*/.ssh/authorized_keys*"]
     named_files_only: true
 
 policy:
@@ -58,9 +63,8 @@ policy:
       args_match:
         clauses:
           - any:
-              - {path: *shell_line, op: runs, value: *read_by_a_program}
-              - {path: "$.commands[*]", op: runs, value: *read_by_a_program}
-              - {path: *shell_line, op: runs, value: {redirects_to: ["*.ssh/authorized_keys*"], named_files_only: true}}
+              - {path: *shell_line, op: runs, value: &touches [*read_by_a_program, *granting_access]}
+              - {path: "$.commands[*]", op: runs, value: *touches}
 
   tests:
     - {tool_name: Read, arguments: {file_path: /home/ann/.ssh/id_ed25519}, expect: deny}

@@ -200,6 +200,8 @@ def test_an_allow_does_not_pass_a_line_that_does_more(line):
         ({"program": "sudo"}, "sudo ls", None),
         ({"program": "bash"}, "bash -c ls", None),
         ({"program": ["sudo", "git"]}, "sudo git log", True),
+        ([{"program": "git", "args": "log"}, {"program": "head"}], "git log | head", True),
+        ([{"program": "git", "args": "log"}, {"program": "head"}], "git push | head", None),
         ({"program": "mkfs*"}, "/sbin/mkfs.ext4 a", True),
         ({"program": "./gradlew"}, "./gradlew test", True),
         ({"program": "/bin/rm"}, "rm a", None),
@@ -234,6 +236,8 @@ def test_the_calls_working_directory_settles_relative_paths():
     [
         ("rm", ()),
         ({}, ()),
+        ([], ()),
+        ([GIT, {"args": 1}], (1, "args")),
         ({"programme": "rm"}, ("programme",)),
         ({"program": 3}, ("program",)),
         ({"program": ""}, ("program",)),

@@ -1,0 +1,128 @@
+"""Whether one command fits what a `runs` value describes."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+
+from firewall.engine.shell.flags import flags_of
+from firewall.engine.shell.line import Command, Line
+from firewall.engine.shell.marks import SEVERAL, as_typed, find_mark, find_unknown
+from firewall.engine.shell.operands import Operands, files_named
+from firewall.engine.shell.paths import normalised
+from firewall.engine.shell.patterns import Patterns
+from firewall.engine.shell.programs import is_installed
+from firewall.engine.shell.value import RunsValue
+
+Truth = bool | None
+Totals = list[tuple[int, int]]
+
+
+class _Programs:
+    """Globs on a program's name or, when they hold a slash, on its path."""
+
+    def __init__(self, globs: list[str]) -> None:
+        self._names = Patterns(glob.lower().removesuffix(".exe") for glob in globs if "/" not in glob)
+        self._paths = Patterns(normalised(glob) for glob in globs if "/" in glob)
+        self._names_of_paths = Patterns(glob.rpartition("/")[2].lower() for glob in globs if "/" in glob)
+        self._exact_names = frozenset(self._names.globs)
+        self._only_exact = not self._paths.globs and not any("*" in glob for glob in globs)
+
+    def absent_from(self, line: Line) -> bool:
+        if line.has_unknown_program or self._paths.globs:
+            return False
+        if self._only_exact:
+            return self._exact_names.isdisjoint(line.programs)
+        return not any(map(self._names.match, line.programs))
+
+    def judge(self, command: Command) -> Truth:
+        program, path = command.program, command.path
+        if not program:
+            return False
+        if find_mark(program):
+            return None if self._names.may_match(program) or self._names_of_paths.may_match(program) else False
+        if self._paths.globs and self._paths.match(normalised(path)) and not find_unknown(path):
+            return True
+        if self._names.match(program):
+            return True if "/" not in path or is_installed(as_typed(normalised(path))) else None
+        # The rule names a path, and the line leaves the program to be looked up.
+        return None if ("/" not in path or find_mark(path)) and self._names_of_paths.match(program) else False
+
+
+class Description:
+    def __init__(self, value: RunsValue) -> None:
+        self.value = value
+        self.words = value.in_words()
+        self._named_only = named_only = value.named_files_only
+        self._programs = _Programs(value.program) if value.program else None
+        self._flags = [frozenset(spellings) for spellings in value.flag_spellings()]
+        self._args = Operands(value.args, value.except_args, named_only=named_only) if value.args else None
+        self._feeders = _Programs(value.piped_from) if value.piped_from else None
+        self._targets = Operands(value.redirects_to, [], named_only=named_only) if value.redirects_to else None
+
+    def could_fit(self, line: Line) -> bool:
+        """A quick look that rules most lines out."""
+        if line.hides_code:
+            return True
+        if (self._targets and not line.writes_files) or (self._feeders and len(line.commands) < 2):
+            return False
+        return not (self._programs and self._programs.absent_from(line))
+
+    def feeding(self, line: Line) -> Totals:
+        """Running totals of the commands that are, and that may be, the `piped_from` program."""
+        if not self._feeders:
+            return []
+        truths = [False if command.hidden else self._feeders.judge(command) for command in line.commands]
+        sure = accumulate((truth is True for truth in truths), initial=0)
+        return list(zip(sure, accumulate((truth is None for truth in truths), initial=0), strict=True))
+
+    def judge(self, command: Command, feeding: Totals) -> Truth:
+        if command.hidden:
+            # A rule about a pipe has had its say on the shell that this code is piped to.
+            return False if self._named_only or (self._feeders and command.fed_by) else None
+        truths = [self._programs.judge(command) if self._programs else True]
+        if truths[0] is False:
+            return False
+        if self._feeders:
+            if not command.fed_by:
+                return False
+            before, after = feeding[command.fed_by.start], feeding[min(command.fed_by.stop, len(feeding) - 1)]
+            truths.append(True if after[0] > before[0] else None if after[1] > before[1] else False)
+        if self._targets:
+            truths.append(_any(self._targets.judge(file, command.directories) for file in command.writes))
+        if False not in truths and (self._flags or self._args):
+            truths.append(self._judge_arguments(command))
+        return _all(truths)
+
+    def _judge_arguments(self, command: Command) -> Truth:
+        truth: Truth = True
+        # The computed words of which one would have to supply a flag.
+        needed: list[int] = []
+        if self._flags:
+            flags = flags_of(command.program, command.args)
+            truth = _all([flags.has(spellings) for spellings in self._flags])
+            if truth is False:
+                if not flags.unknown:
+                    return False
+                truth, needed = None, flags.unknown
+        if not self._args:
+            return truth
+        words = files_named(command) if self._named_only else command.args
+        if len(needed) == 1 and not command.args[needed[0]].startswith(SEVERAL) and not self._named_only:
+            # One word cannot be both the flag and the file.
+            words = words[: needed[0]] + words[needed[0] + 1 :]
+        found = _any(self._args.judge(word, command.directories) for word in words)
+        if found is False and any(self._args.judge(file, command.directories) is not False for file in command.reads):
+            found = None
+        return _all([truth, found])
+
+
+def _all(truths: list[Truth]) -> Truth:
+    return False if False in truths else None if None in truths else True
+
+
+def _any(truths: Iterable[Truth]) -> Truth:
+    best: Truth = False
+    for truth in truths:
+        if truth:
+            return True
+        best = None if truth is None else best
+    return best
