@@ -16,7 +16,7 @@ Truth = bool | None
 Totals = list[tuple[int, int]]
 
 
-class _Programs:
+class Programs:
     """Globs on a program's name or, when they hold a slash, on its path."""
 
     def __init__(self, globs: list[str]) -> None:
@@ -24,7 +24,7 @@ class _Programs:
         self._paths = Patterns(normalised(glob) for glob in globs if "/" in glob)
         self._names_of_paths = Patterns(glob.rpartition("/")[2].lower() for glob in globs if "/" in glob)
         self._exact_names = frozenset(self._names.globs)
-        self._only_exact = not self._paths.globs and not any("*" in glob for glob in globs)
+        self._only_exact = not any("*" in glob for glob in globs)
 
     def absent_from(self, line: Line) -> bool:
         if line.has_unknown_program or self._paths.globs:
@@ -52,10 +52,10 @@ class Description:
         self.value = value
         self.words = value.in_words()
         self._named_only = named_only = value.named_files_only
-        self._programs = _Programs(value.program) if value.program else None
+        self._programs = Programs(value.program) if value.program else None
         self._flags = [frozenset(spellings) for spellings in value.flag_spellings()]
         self._args = Operands(value.args, value.except_args, named_only=named_only) if value.args else None
-        self._feeders = _Programs(value.piped_from) if value.piped_from else None
+        self._feeders = Programs(value.piped_from) if value.piped_from else None
         self._targets = Operands(value.redirects_to, [], named_only=named_only) if value.redirects_to else None
 
     def could_fit(self, line: Line) -> bool:

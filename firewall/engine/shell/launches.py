@@ -8,7 +8,7 @@ from msgspec import Struct
 from firewall.engine.shell import finding
 from firewall.engine.shell.marks import ANY_WORDS, COMPUTED, SEVERAL, find_unknown
 from firewall.engine.shell.options import valued, values_of
-from firewall.engine.shell.wrappers import WRAPPERS, Wrapper
+from firewall.engine.shell.wrappers import SUBCOMMANDS, WRAPPERS, Wrapper
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "mksh", "ash", "rbash", "fish", "csh", "tcsh"})
 
@@ -34,7 +34,14 @@ Spend = Callable[[int], None]
 _ASSIGNMENT = re.compile(r"[^=/\s-][^=/\s]*=")
 _XARGS = valued("a arg-file d delimiter E I J L n max-args P max-procs s max-chars process-slot-var")
 _PARALLEL = valued("j jobs n max-args N a arg-file I S sshlogin colsep timeout delay joblog halt")
+_OTHER_LAUNCHERS = SHELLS | {"eval", "source", ".", "trap", "find", "xargs", "parallel"}
 _MOST_ITEMS = 32
+
+
+def may_launch(program: str, args: list[str]) -> bool:
+    if wrapper := WRAPPERS.get(program):
+        return not (wrapper.has_subcommands and SUBCOMMANDS.isdisjoint(args))
+    return program in _OTHER_LAUNCHERS
 
 
 def launches(program: str, args: list[str], stdin: str | None, spend: Spend) -> list[Launch]:
@@ -56,9 +63,6 @@ def launches(program: str, args: list[str], stdin: str | None, spend: Spend) -> 
         case "parallel":
             return list(_parallel(args, stdin, spend))
     return []
-
-
-LAUNCHERS = frozenset({*WRAPPERS, *SHELLS, "eval", "source", ".", "trap", "find", "xargs", "parallel"})
 
 
 def _unwrap(name: str, args: list[str]) -> Iterator[Launch]:
@@ -135,10 +139,8 @@ def _shell(args: list[str]) -> Iterator[Launch]:
         yield Launch(line=COMPUTED)
     else:
         yield Launch(file=operands[0], parameters=operands)
-        if find_unknown(operands[0][:1]):
-            # The word may be options, or nothing.
-            rest = operands[1:]
-            yield from _shell(rest) if not rest or rest[0].startswith("-") else ()
+        if find_unknown(operands[0][:1]) and all(word.startswith("-") for word in operands[1:2]):
+            yield Launch(["sh", *operands[1:]])  # The word may be options, or nothing.
 
 
 def _xargs(args: list[str], stdin: str | None, spend: Spend) -> Iterator[Launch]:

@@ -1,7 +1,5 @@
 """Whether a word names one of a rule's files, however the path is spelled."""
 
-from collections.abc import Iterator
-
 from firewall.engine.shell.line import Command
 from firewall.engine.shell.marks import as_typed, find_mark, find_unknown
 from firewall.engine.shell.options import valued, values_of
@@ -30,10 +28,9 @@ class Operands:
 
     def _judge_in(self, word: str, directory: str) -> bool | None:
         verdict: bool | None = False
-        for spelling in _spellings(word.removesuffix("\r"), directory):
+        spellings = _spellings(word.removesuffix("\r"), directory)
+        for spelling in spellings:
             text = as_typed(spelling)
-            if self._excepted(text):
-                return False
             if self._wanted.match(text):
                 if not find_unknown(text):
                     verdict = True
@@ -41,12 +38,14 @@ class Operands:
                     verdict = None
             elif verdict is False and self._may_be(spelling):
                 verdict = None
+        if verdict is not False and any(self._excepted(as_typed(spelling)) for spelling in spellings):
+            return False
         return verdict
 
     def _may_be(self, path: str) -> bool:
         if not path.isascii() and self._may_match(path):
             return True
-        return any(self._may_match(other) for other in look_alikes(path))
+        return ("/" in path or path.startswith("~")) and any(self._may_match(other) for other in look_alikes(path))
 
     def _may_match(self, path: str) -> bool:
         if find_mark(path):
@@ -67,20 +66,18 @@ def files_named(command: Command) -> list[str]:
     return [arg for arg in command.args if not arg.startswith("--exclude")]
 
 
-def _spellings(word: str, directory: str) -> Iterator[str]:
+def _spellings(word: str, directory: str) -> list[str]:
     # As written, a path that steps back out of a folder would seem to be inside it.
-    steps_back = "/.." in word and "://" not in word
-    if not steps_back:
-        yield word
-    key, equals, value = word.partition("=")
-    if equals and value and "/" not in key:
-        yield f"{key}={normalised(value, directory)}"
+    spellings = [] if "/.." in word and "://" not in word else [word]
+    key, _, value = word.partition("=")
+    if value and "/" not in key:
+        spellings.append(f"{key}={normalised(value, directory)}")
     elif word and not word.startswith("-"):
-        path = normalised(word)
-        if steps_back or path != word:
-            yield path
+        if (path := normalised(word)) not in spellings:
+            spellings.append(path)
         if directory != ".":
-            yield normalised(word, directory)
+            spellings.append(normalised(word, directory))
+    return spellings or [word]
 
 
 def _spellings_of_globs(globs: list[str]) -> list[str]:

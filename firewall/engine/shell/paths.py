@@ -7,6 +7,7 @@ from firewall.engine.shell.marks import STAR, UNKNOWN, find_mark, find_unknown
 STANDARD_INPUT = frozenset({"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"})
 
 _HOME_VARIABLE = re.compile(r"^\$(?:HOME|\{HOME\})(?=/|$)")
+_UNTIDY = re.compile(r"//|/$|^\./|/\.\.?(?:/|$)|^/proc/").search
 _SOMEONES_HOME = re.compile(r"(?:/(?:home|Users)/[^/]+|/root|/var/root|~[^/]+)(?=/|$)")
 _ROOT_ALIAS = re.compile(r"/proc/[^/]+/root(?=/|$)")
 _SINKS = frozenset({"/dev/null", "/dev/stdout", "/dev/stderr"})
@@ -22,7 +23,7 @@ def normalised(path: str, directory: str = ".") -> str:
     """Without `.`, `..` and repeated or trailing slashes. A relative path is joined to `directory`."""
     if directory != "." and not path.startswith(("/", "~", *UNKNOWN)):
         path = f"{directory}/{path}"
-    if "/" not in path or "://" in path[:16]:
+    if not _UNTIDY(path) or "://" in path[:16]:
         return path
     first, *rest = path.split("/")
     names = [first] if first != "." else []
@@ -51,6 +52,8 @@ def _step_out(names: list[str]) -> None:
 
 def look_alikes(path: str) -> list[str]:
     """Other paths that a normalised path may amount to: `/etc/*` empties `/etc`, and `/home/ann` may be `~`."""
+    if path.isascii() and not path.endswith("*") and not path.startswith(("/", "~")):
+        return []
     paths: list[str] = []
     trimmed = path
     while trimmed:

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from firewall.engine.shell.marks import ONE, STAR, UNKNOWN
 
@@ -12,8 +12,7 @@ class Patterns:
 
     def __init__(self, globs: Iterable[str]) -> None:
         self.globs = [re.sub(r"\*+", "*", glob) for glob in dict.fromkeys(globs)]
-        translated = (fnmatch.translate(re.sub(r"[?\[]", r"[\g<0>]", glob)) for glob in self.globs)
-        self.match = re.compile("|".join(translated) or "(?!)").match
+        self.match = _matcher(self.globs)
         # One automaton for all the globs, with a bit for each position in each.
         self._starts = self._relative_starts = self._ends = self._stars = 0
         self._before: dict[str, int] = {}
@@ -40,11 +39,12 @@ class Patterns:
                 states = _run_through(states, self._inside)
             elif character in (STAR, ONE):
                 # The shell's wildcards match neither a slash nor a leading dot.
-                movable = states & ~self._before.get(".", 0) if previous == "/" else states
+                if previous == "/":
+                    states &= ~self._before.get(".", 0)
                 if character == STAR:
-                    states |= _run_through(movable, self._in_name)
+                    states = _run_through(states, self._in_name)
                 else:
-                    states = (movable & self._in_name & ~self._stars) << 1 | states & self._stars
+                    states = (states & self._in_name & ~self._stars) << 1 | states & self._stars
             else:
                 states = (states & self._before.get(character, 0)) << 1 | states & self._stars
             if not states:
@@ -55,6 +55,25 @@ class Patterns:
 
     def _past_stars(self, states: int) -> int:
         return states | (states & self._stars) << 1
+
+
+def _matcher(globs: list[str]) -> Callable[[str], bool]:
+    """Nearly every glob is a whole word, its start or its end, and those need no regular expression."""
+    exact = frozenset(glob for glob in globs if "*" not in glob)
+    one_star = [glob for glob in globs if glob.count("*") == 1]
+    starts = tuple(glob[:-1] for glob in one_star if glob.endswith("*"))
+    ends = tuple(glob[1:] for glob in one_star if glob.startswith("*"))
+    middles = [glob[1:-1] for glob in globs if glob.count("*") == 2 and glob[0] == glob[-1] == "*"]
+    others = [glob for glob in globs if "*" in glob.strip("*")]
+    has_middle = re.compile("|".join(map(re.escape, middles)) or "(?!)").search
+    is_other = re.compile("|".join(fnmatch.translate(re.sub(r"[?\[]", r"[\g<0>]", glob)) for glob in others)).match
+    return lambda word: bool(
+        word in exact
+        or word.startswith(starts)
+        or word.endswith(ends)
+        or (middles and has_middle(word))
+        or (others and is_other(word))
+    )
 
 
 def _run_through(states: int, passable: int) -> int:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from firewall.engine.shell import finding, programs
 from firewall.engine.shell.builtins import CHANGE_VARIABLES, changes, directories_after
-from firewall.engine.shell.launches import LAUNCHERS, Launch, launches
+from firewall.engine.shell.launches import Launch, launches, may_launch
 from firewall.engine.shell.line import Command, Line
 from firewall.engine.shell.marks import ANY_WORDS, COMPUTED, ITEM_BREAK, SEVERAL, UNKNOWN, find_mark, find_unknown
 from firewall.engine.shell.output import FORESEEN, printed
@@ -22,6 +22,7 @@ from firewall.engine.truth import Context
 # A `find` that deletes is listed under this name too, as a recursive removal of what it finds.
 FIND_DELETE = "find -delete"
 
+_HAVE_EFFECTS = CHANGE_VARIABLES | FORESEEN | {"alias", "hash", "pwd"}
 _NO_STREAMS = Streams()
 _IDLE_COMMANDS = ("", "cat", "true", ":")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
@@ -58,6 +59,8 @@ def read_line(command: str | Sequence[str], cwd: str = "") -> Line:
         reader.read(words)
     except Unreadable as error:
         return Line(fault=str(error), source=" ".join(words))
+    finally:
+        del reader.expander  # It refers back to the reader, and a cycle would outlive the call.
     line = reader.line
     line.programs = frozenset([command.program for command in line.commands])
     line.has_unknown_program = bool(find_mark("".join(line.programs)))
@@ -80,10 +83,13 @@ class _Reader(Walk):
         elif words:
             self._run([with_tilde(word) for word in words], _NO_STREAMS, 0)
         # The shell may live on, so a function that is only defined here can be called by the next line.
-        while uncalled := [name for name, bodies in self.functions.items() if (name, len(bodies)) not in self._called]:
+        while self.functions and (uncalled := self._uncalled()):
             self.spend(len(self.functions))
             for name in uncalled:
                 self._call(name, self.variables.get("@"), _NO_STREAMS)
+
+    def _uncalled(self) -> list[str]:
+        return [name for name, bodies in self.functions.items() if (name, len(bodies)) not in self._called]
 
     def simple(self, command: Simple, streams: Streams) -> str:
         start = len(self.commands)
@@ -110,14 +116,14 @@ class _Reader(Walk):
 
     def assign(self, name: str, values: Values) -> None:
         self.variables.set(name, values)
-        if programs.holds_command(name):
+        if name in ("PWD", "OLDPWD"):
+            self.line.changes_directory = True
+        elif programs.holds_command(name):
             for line in values:
                 if line not in _IDLE_COMMANDS:
                     self._launch(Launch(line=line), _NO_STREAMS, len(self.commands))
         elif programs.alters_programs(name):
             self.line.alters_programs = True
-        elif name == "PWD":
-            self.line.changes_directory = True
         elif name.lower() in _PROXY_VARIABLES:
             self.line.proxies += values
 
@@ -144,12 +150,12 @@ class _Reader(Walk):
         if path in self.functions:
             self._call(path, (ITEM_BREAK.join(args),), streams)
             streams = structs.replace(streams, stdin=streams.stdin and streams.stdin + COMPUTED)
-        if find_unknown(program):
+        if not program.isascii() and find_unknown(program):
             self._run_unknown_program(command, streams, start)
         elif "/" in path and (script := self.contents(path)) is not None:
             self._launch(Launch(line=script, parameters=argv), streams, start)
-        output = self._effects(command, streams)
-        if program in LAUNCHERS:
+        output = self._effects(command, streams) if program in _HAVE_EFFECTS else COMPUTED
+        if may_launch(program, args):
             output = self._launch_all(command, streams, start) or output
         return COMPUTED if path in self.functions else output
 
@@ -205,7 +211,7 @@ class _Reader(Walk):
 
     def _launch_all(self, command: Command, streams: Streams, start: int) -> str:
         place = len(self.commands)
-        self.spend(sum(map(len, command.args)) + (len(streams.stdin or "") if command.program != "git" else 0))
+        self.spend(sum(map(len, command.args)) + len(streams.stdin or ""))
         launched = launches(command.program, command.args, streams.stdin, self.spend)
         outputs = [self._launch(launch, streams, start) for launch in launched]
         if any(COMPUTED in (launch.line or "") for launch in launched):

@@ -1,6 +1,6 @@
 """The `runs` operator. Each command of a line is a value, and the line is true only when they all are."""
 
-from firewall.engine.shell.description import Description
+from firewall.engine.shell.description import Description, Programs
 from firewall.engine.shell.line import Command, Line
 from firewall.engine.shell.paths import is_scratch_file, normalised
 from firewall.engine.shell.reader import line_in
@@ -11,7 +11,11 @@ _NOT_A_LINE = Finding(None, "is not a shell line or a list of words")
 
 
 def compile_runs(operand: object) -> Test:
-    descriptions = [Description(value) for value in parse_values(operand)]
+    values = parse_values(operand)
+    descriptions = [Description(value) for value in values]
+    # Most lines are settled by the names of their programs alone.
+    programs = Programs([glob for value in values for glob in value.program or ([] if value.redirects_to else ["*"])])
+    reads_redirects = any(value.redirects_to for value in values)
 
     def test(value: object, context: Context) -> Finding:
         if not isinstance(value, (str, list)):
@@ -19,6 +23,8 @@ def compile_runs(operand: object) -> Test:
         line = line_in(value, context)
         if line.fault:
             return Finding(None, line.fault)
+        if programs.absent_from(line) and not (reads_redirects and line.writes_files):
+            return NO
         candidates = [description for description in descriptions if description.could_fit(line)]
         return _judge(line, candidates) if candidates else NO
 

@@ -24,6 +24,7 @@ from firewall.engine.shell.variables import Variables, either
 
 # Loops, functions and expansions can make a short line stand for a vast one. The work is held to this much.
 _WORK_PER_CHARACTER = 24
+_WORK_PER_COMMAND = 16
 _WORK_FOR_ANY_LINE = 50_000
 
 
@@ -72,7 +73,7 @@ class Walk(ABC):
         return output
 
     def visit(self, node: Node, streams: Streams) -> str:
-        self.spend(1)
+        self.spend(_WORK_PER_COMMAND)
         if isinstance(node, Simple):
             self._expanding = (streams, len(self.commands))
             self.at = self.at if node.at is None else node.at
@@ -97,6 +98,8 @@ class Walk(ABC):
                 texts = self.expander.text(redirect.target)
                 stdin = texts[0] if len(texts) == 1 and redirect.descriptor in ("", "0") else COMPUTED
                 continue
+            if redirect.target == "1" and (redirect.descriptor, redirect.operator) == ("2", ">&"):
+                continue
             targets = [target for words in self.expander.arguments([redirect.target]) for target in words]
             if redirect.operator in ("<&", ">&") and all(
                 target.strip("-").isdigit() or target == "-" for target in targets
@@ -113,6 +116,8 @@ class Walk(ABC):
                 self.line.writes_files = True
                 writes += targets
                 outputs += targets if redirect.descriptor in ("", "1") and redirect.operator != "<>" else []
+        if stdin is streams.stdin and not (reads or writes):
+            return streams, outputs
         fed_by = self.fed_since(start, streams) if stdin is not streams.stdin or reads else streams.fed_by
         return Streams(stdin, fed_by, (*streams.reads, *reads), (*streams.writes, *writes)), outputs
 

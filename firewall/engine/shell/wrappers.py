@@ -162,3 +162,5 @@ for _name in ("docker", "podman", "nerdctl"):
     WRAPPERS |= _parents | {f"{parent} {verb}": _IN_CONTAINER for parent in _parents for verb in ("exec", "run")}
 for _name in ("kubectl", "oc"):
     WRAPPERS |= {_name: _parent(_CLUSTER_OPTIONS)} | {f"{_name} {verb}": _IN_POD for verb in ("exec", "run", "debug")}
+
+SUBCOMMANDS = frozenset(name.rpartition(" ")[2] for name in WRAPPERS if " " in name)

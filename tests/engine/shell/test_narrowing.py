@@ -215,7 +215,7 @@ def test_an_allow_does_not_pass_a_line_that_does_more(line):
         ({"args": ["/tmp/*"]}, "ls /tmp/../etc", False),
         ({"args": ["/tmp/*"]}, "ls /tmp/$NAME", None),
         ({"args": ["a?[b]"]}, "ls axb", False),
-        ({"args": ["*/.env"]}, "cat a/*", False),
+        ({"args": ["*/.env"]}, "cat a/* a/*.* a/**", False),
         ({"args": ["*/.env"]}, "cat a/.e*", None),
         ({"args": ["/etc/shadow"]}, "cat < /etc/shadow", None),
         ({"args": [".env"], "named_files_only": True}, "cat $FILE; grep .env a; cp .env.example .env", False),

@@ -136,6 +136,7 @@ def test_a_word_that_matches_still_may_with_any_part_unknown(glob, word, data):
         *(opener * 5000 for opener in ("$(", "( ", "{ ", '"${a:-', "$((", "if ", "f() ")),
         "sudo " * 5000 + "ls",
         "eval " * 5000 + "ls",
+        "bash " + "$a -x " * 2000,
         "echo " + "{" * 5000,
     ],
     ids=lambda line: line[:8],
