@@ -5,11 +5,11 @@ from itertools import accumulate
 
 from firewall.engine.shell.flags import flags_of
 from firewall.engine.shell.line import Command, Line
-from firewall.engine.shell.marks import SEVERAL, as_typed, find_mark, find_unknown
+from firewall.engine.shell.marks import SEVERAL, find_mark, find_unknown
 from firewall.engine.shell.operands import Operands, files_named
 from firewall.engine.shell.paths import normalised
 from firewall.engine.shell.patterns import Patterns
-from firewall.engine.shell.programs import is_installed
+from firewall.engine.shell.programs import is_the_usual
 from firewall.engine.shell.value import RunsValue
 
 Truth = bool | None
@@ -42,7 +42,7 @@ class Programs:
         if self._paths.globs and self._paths.match(normalised(path)) and not find_unknown(path):
             return True
         if self._names.match(program):
-            return True if "/" not in path or is_installed(as_typed(normalised(path))) else None
+            return True if is_the_usual(path) else None
         # The rule names a path, and the line leaves the program to be looked up.
         return None if ("/" not in path or find_mark(path)) and self._names_of_paths.match(program) else False
 

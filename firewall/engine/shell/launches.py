@@ -161,9 +161,12 @@ def _xargs(args: list[str], stdin: str | None, spend: Spend) -> Iterator[Launch]
 
 
 def _parallel(args: list[str], stdin: str | None, spend: Spend) -> Iterator[Launch]:
-    _, words = _PARALLEL.read(args, leading=0)
+    options, words = _PARALLEL.read(args, leading=0)
     end = next((index for index, word in enumerate(words) if word.startswith(":::")), len(words))
     command = " ".join(words[:end])
+    if values_of(options, ("pipe",)):
+        yield Launch(line=command)
+        return
     items = words[end + 1 :] if words[end : end + 1] == [":::"] else _items(stdin, "\n")
     for item in items:
         yield Launch(line=finding.filled([command if "{}" in command else command + " {}"], "{}", item, spend)[0])

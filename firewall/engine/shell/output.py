@@ -5,13 +5,34 @@ from collections.abc import Callable
 
 from firewall.engine.shell import finding
 from firewall.engine.shell.escapes import unescape
-from firewall.engine.shell.marks import COMPUTED, find_unknown
+from firewall.engine.shell.marks import COMPUTED, INHERITED, find_unknown
 
 _ECHO_OPTION = re.compile(r"-[neE]+")
 _DIRECTIVE = re.compile(r"(%.?)", re.DOTALL)
+# They print a word about the machine, which the line has no say in.
+_FACTS = frozenset({"nproc", "uname", "arch", "whoami", "id"})
+# With this subcommand they print variables for `eval` to set. That is like sourcing a file that came with them.
+_ENVIRONMENT_PRINTERS = {
+    **dict.fromkeys(("pyenv", "rbenv", "nodenv"), "init"),
+    **dict.fromkeys(("opam", "fnm"), "env"),
+    **dict.fromkeys(("micromamba", "mamba"), "hook"),
+    "conda": "shell.bash",
+    "brew": "shellenv",
+    "mise": "activate",
+    "minikube": "docker-env",
+    "ssh-agent": "-s",
+}
+
+FORESEEN = frozenset(
+    {"echo", "printf", "cat", "tee", "find", "mktemp", "which", "command", *_FACTS, *_ENVIRONMENT_PRINTERS}
+)
 
 
 def printed(program: str, args: list[str], stdin: str | None, spend: Callable[[int], None]) -> str:
+    if program in _FACTS:
+        return INHERITED
+    if program in _ENVIRONMENT_PRINTERS and _ENVIRONMENT_PRINTERS[program] in (args[:2] or ["-s"]):
+        return f"PATH={INHERITED}\n"
     match program:
         case "echo":
             return _echo(args)
@@ -31,9 +52,6 @@ def printed(program: str, args: list[str], stdin: str | None, spend: Callable[[i
         case "command" if len(args) == 2 and args[0] == "-v":
             return f"/usr/bin/{args[1]}\n"
     return COMPUTED
-
-
-FORESEEN = frozenset({"echo", "printf", "cat", "tee", "find", "mktemp", "which", "command"})
 
 
 def _echo(args: list[str]) -> str:

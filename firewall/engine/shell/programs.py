@@ -4,6 +4,7 @@ import re
 
 from firewall.engine.shell.marks import COMPUTED, UNKNOWN
 from firewall.engine.shell.options import valued, values_of
+from firewall.engine.shell.paths import normalised
 
 is_interpreter = re.compile(r"(?:python|pypy|perl|ruby|node|nodejs|php|lua|pwsh)[\d.]*").fullmatch
 # Variables that hold a shell line which some program will run.
@@ -14,7 +15,7 @@ alters_programs = re.compile(
     r"|XDG_CONFIG_HOME|RIPGREP_CONFIG_PATH|(?i:npm_config_\w+)"
 ).fullmatch
 # Where programs are installed. Elsewhere, a file named `git` may be anything.
-is_installed = re.compile(r"(?!/tmp/|/var/tmp/|/dev/)(?:[^/]*/)*?(?:s?bin|\.bin|Scripts)/[^/]+").fullmatch
+_is_installed = re.compile(r"(?!/tmp/|/var/tmp/|/dev/)(?:[^/]*/)*?(?:s?bin|\.bin|Scripts)/[^/]+").fullmatch
 
 _INLINE_CODE = ("c", "e", "E", "r", "eval")
 _INTERPRETER_OPTIONS = valued("c e E r eval m W X I")
@@ -23,6 +24,11 @@ _PYTHON_OPTIONS = valued("c m W X")
 
 def program_name(path: str) -> str:
     return path.rpartition("/")[2].lower().removesuffix(".exe")
+
+
+def is_the_usual(path: str) -> bool:
+    """Whether the path can be taken to be the program that everyone knows by that name."""
+    return "/" not in path or bool(_is_installed(normalised(path)))
 
 
 def runs_its_input(program: str, args: list[str]) -> bool:

@@ -190,7 +190,7 @@ class _Reader(Walk):
             self.written([arg for arg in args if not arg.startswith("-")], streams.stdin or COMPUTED)
         elif program == "pwd" and len(command.directories) == 1:
             return command.directories[0]
-        if program not in FORESEEN or command.path != program:
+        if program not in FORESEEN or not programs.is_the_usual(command.path):
             return COMPUTED
         output = printed(program, args, streams.stdin, self.spend)
         self.spend(len(output))
@@ -217,7 +217,7 @@ class _Reader(Walk):
         if any(COMPUTED in (launch.line or "") for launch in launched):
             command.fed_by = range(self.fed_since(start, streams).start, place - 1)
         if len(self.commands) > place and all(launch.transparent for launch in launched):
-            command.incidental = "/" not in command.path or bool(programs.is_installed(command.path))
+            command.incidental = programs.is_the_usual(command.path)
         return outputs[0] if len(outputs) == 1 and command.program not in ("find", "xargs", "parallel") else ""
 
     def _launch(self, launch: Launch, streams: Streams, start: int) -> str:

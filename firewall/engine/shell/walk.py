@@ -109,7 +109,7 @@ class Walk(ABC):
                 continue
             self.line.opens_sockets |= any(target.startswith(("/dev/tcp/", "/dev/udp/")) for target in targets)
             if redirect.operator.startswith("<"):
-                reads += targets
+                reads += [target for target in targets if target != "/dev/null"]
                 if redirect.descriptor in ("", "0") and STANDARD_INPUT.isdisjoint(map(normalised, targets)):
                     stdin = self.contents(targets[0]) if len(targets) == 1 else COMPUTED
             if ">" in redirect.operator:

@@ -176,6 +176,8 @@ UNKNOWN_UNTIL_RUN = r"""
     rm -r$F x
     rm --rec --for x
     eval "$LINE"
+    eval "$(brew cat a)"
+    eval "$(./brew shellenv)"
     sh -c "$LINE"
     sh -c "ls $(cat name)"
     echo cm0= | base64 -d | sh
@@ -233,6 +235,8 @@ HARMLESS = r"""
     "$VENV/bin/python" -m pytest $ARGS
     $(go env GOPATH)/bin/lint run
     $PYTHON -m pytest
+    eval "$(/opt/homebrew/bin/brew shellenv)"; eval `ssh-agent`
+    sh -c "make -j$(nproc)"
     ls $HOME "$(pwd)" `date` ${#a} ${a%.*} $((1 << 2))
     [[ $a =~ ^(rm|-rf)$ && a < b ]] && [ -f x ]
     case $1 in rm) echo -rf;; esac
