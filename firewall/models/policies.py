@@ -1,7 +1,8 @@
 """Policies and their history. What a policy says lives in one place: the document of its current version."""
 
-from django.conf import settings
 from django.db import models
+
+from workspaces.fields import JsonTextField
 
 
 class Policy(models.Model):
@@ -46,10 +47,11 @@ class PolicyVersion(models.Model):
 
     policy = models.ForeignKey(Policy, models.CASCADE, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()
-    # JSON text of the whole policy in the engine's schema, with rule ids.
-    document = models.TextField()
+    # The whole policy in the engine's schema, with rule ids.
+    document = JsonTextField()
     summary = models.TextField()
-    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    # An email address, which outlives the account.
+    author = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -1,14 +1,12 @@
 """From a policy's row to what the engine runs."""
 
 from datetime import datetime
-from typing import Any
 
-from firewall.engine import jsontext
+from firewall.engine import schema
 from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.jsontext import JsonObject
 from firewall.engine.validation import parse_policy
 from firewall.models import Key, Policy, PolicyVersion
-
-Document = dict[str, Any]
 
 MAX_CACHED_POLICIES = 512
 
@@ -16,11 +14,10 @@ MAX_CACHED_POLICIES = 512
 _compiled: dict[int, tuple[tuple[int, datetime], CompiledPolicy]] = {}
 
 
-def stored_document(policy: Policy, version: int | None = None) -> Document:
+def stored_document(policy: Policy, version: int | None = None) -> JsonObject:
     """A fresh copy of what the policy says, or said in an earlier version. Raises `PolicyVersion.DoesNotExist`."""
     versions = PolicyVersion.objects.values_list("document", flat=True)
-    document: Document
-    document, _ = jsontext.loads(versions.get(policy=policy, number=policy.version if version is None else version))
+    document: JsonObject = versions.get(policy=policy, number=policy.version if version is None else version)
     return document
 
 
@@ -35,6 +32,10 @@ def compiled(policy: Policy) -> CompiledPolicy:
             _compiled.clear()
         _compiled[policy.pk] = cached
     return cached[1]
+
+
+def definition(policy: Policy) -> schema.Policy:
+    return compiled(policy).policy
 
 
 def policy_for_key(key: Key) -> Policy | None:

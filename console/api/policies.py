@@ -1,0 +1,179 @@
+"""`firewall/policies`: a policy with its rules, and its history, files and warnings."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console import policy_downloads
+from console.api import policy_shapes as shapes
+from console.api.base import Collection, IdField, StrictSerializer
+from console.api.policy_shapes import POLICY, json_body, number_in, policy_json
+from firewall.engine.jsontext import JsonObject
+from firewall.models import Policy
+from firewall.packs import catalogue
+from firewall.services import policies, policy_diff, policy_presets, policy_review
+from firewall.services.policy_files import files
+from firewall.services.policy_loading import definition
+from workspaces.fields import printable
+from workspaces.models import Role
+
+_FILE = dict.fromkeys(files.MEDIA_TYPES.values(), shapes.TEXT)
+_VERSION = OpenApiParameter("version", int, description="The version that you last read. Another is a 409.")
+_VERSION_PATH = r"versions/(?P<number>[0-9]{1,9})"
+
+
+class PolicyVersionSerializer(serializers.Serializer[Any]):
+    version = serializers.IntegerField(source="number")
+    summary = serializers.CharField()
+    author = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class PolicyVersionDetailSerializer(PolicyVersionSerializer):
+    policy = serializers.JSONField(source="document")
+    changes = serializers.ListField(child=serializers.JSONField(), read_only=True)
+
+
+class ExpectedVersionSerializer(StrictSerializer):
+    version = IdField(required=False)
+
+
+class AddPresetSerializer(ExpectedVersionSerializer):
+    name = serializers.CharField()
+
+
+class Policies(Collection):
+    queryset = Policy.objects.all()
+    read_role = Role.MEMBER
+    write_role = Role.DEVELOPER
+
+    @extend_schema(
+        operation_id="firewall_policies_list", parameters=[OpenApiParameter("name")], responses=shapes.page_of(POLICY)
+    )
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        rows = self.get_queryset()
+        if "name" in request.query_params:
+            rows = rows.filter(name=printable(request.query_params["name"]))
+        page = self.paginate_queryset(rows) or []
+        return self.get_paginated_response([policy_json(policy) for policy in page])
+
+    @extend_schema(responses=POLICY)
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(policy_json(self.get_object()))
+
+    @extend_schema(request=json_body(POLICY), responses={201: POLICY})
+    def create(self, request: Request) -> Response:
+        return Response(policy_json(policies.create_policy(dict(request.data), actor=self.actor)), 201)
+
+    @extend_schema(request=json_body(POLICY), responses=POLICY)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """`rules` and `tests` are replaced whole. With `version`, a policy that was saved since is a 409."""
+        policy, version = self.get_object(), number_in(request.data, "version")
+        policies.update_policy(policy, dict(request.data), actor=self.actor, expected_version=version)
+        return Response(policy_json(policy))
+
+    @extend_schema(responses={204: None})
+    def destroy(self, request: Request, pk: str) -> Response:
+        policies.delete_policy(self.get_object(), actor=self.actor)
+        return Response(status=204)
+
+    @extend_schema(request=ExpectedVersionSerializer, responses=POLICY)
+    @action(detail=True, methods=["post"])
+    def enforce(self, request: Request, pk: str) -> Response:
+        """Leave shadow mode, the policy's and that of each rule."""
+        policy, version = self.get_object(), self.validated(ExpectedVersionSerializer).get("version")
+        return Response(policy_json(policies.enforce_policy(policy, actor=self.actor, expected_version=version)))
+
+    @extend_schema(responses=shapes.page_of(shapes.WARNING))
+    @action(detail=True)
+    def warnings(self, request: Request, pk: str) -> Response:
+        """Rules that can never match, and globs that match no tool seen."""
+        policy = definition(self.get_object())
+        found: Any = shapes.warnings_json(policy, policy_review.warnings_for(self.actor.workspace_id, policy))
+        return self.get_paginated_response(self.paginate_queryset(found))
+
+    @extend_schema(
+        request=AddPresetSerializer, responses=shapes.object_of(policy=POLICY, warnings=shapes.list_of(shapes.WARNING))
+    )
+    @action(detail=True, methods=["post"])
+    def presets(self, request: Request, pk: str) -> Response:
+        """Put a preset's rules first. `warnings` lists the rules that this leaves unable to match."""
+        policy, given = self.get_object(), self.validated(AddPresetSerializer)
+        if not (preset := catalogue.preset(given["name"])):
+            raise ValidationError({"name": "There is no such preset. firewall/presets lists them."})
+        before = definition(policy)
+        after = definition(
+            policy_presets.add_preset(policy, preset, actor=self.actor, expected_version=given.get("version"))
+        )
+        hidden = shapes.warnings_json(after, policy_presets.newly_hidden(before, after))
+        return Response({"policy": policy_json(policy), "warnings": hidden})
+
+    @extend_schema(operation_id="firewall_policies_versions_list", responses=PolicyVersionSerializer(many=True))
+    @action(detail=True, newest_first=True)
+    def versions(self, request: Request, pk: str) -> Response:
+        page = self.paginate_queryset(self.get_object().versions.defer("document"))
+        return self.get_paginated_response(PolicyVersionSerializer(page, many=True).data)
+
+    @extend_schema(parameters=[OpenApiParameter("against", int)], responses=PolicyVersionDetailSerializer)
+    @action(detail=True, url_path=_VERSION_PATH, url_name="version")
+    def one_version(self, request: Request, pk: str, number: str) -> Response:
+        """`changes` lead to this version from the one before it, or from the version `against`."""
+        policy = self.get_object()
+        version = get_object_or_404(policy.versions, number=number)
+        against = number_in(request.query_params, "against") or version.number - 1
+        earlier = get_object_or_404(policy.versions, number=against).document if against else policy_diff.BLANK
+        version.changes = [
+            {"part": change.part, "kind": change.kind, "before": change.before, "after": change.after}
+            for change in policy_diff.compare(earlier, version.document)
+        ]
+        return Response(PolicyVersionDetailSerializer(version).data)
+
+    @extend_schema(request=ExpectedVersionSerializer, responses=POLICY)
+    @action(detail=True, methods=["post"], url_path=f"{_VERSION_PATH}/restore")
+    def restore(self, request: Request, pk: str, number: str) -> Response:
+        policy, expected = self.get_object(), self.validated(ExpectedVersionSerializer).get("version")
+        version = get_object_or_404(policy.versions.only("number", "policy_id"), number=number)
+        policies.restore_version(policy, version.number, actor=self.actor, expected_version=expected)
+        return Response(policy_json(policy))
+
+    @extend_schema(
+        parameters=[OpenApiParameter("format", enum=[*files.MEDIA_TYPES]), OpenApiParameter("version", int)],
+        responses={(200, media_type): shapes.TEXT for media_type in _FILE},
+    )
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponse:
+        version = number_in(request.query_params, "version")
+        return policy_downloads.download(self.get_object(), version, request.query_params.get("format", "yaml"))
+
+    @extend_schema(operation_id="firewall_policies_import_new", request=_FILE, responses={201: POLICY})
+    @action(detail=False, methods=["post"], url_path="import")
+    def import_new(self, request: Request) -> Response:
+        """The body is a YAML or JSON file."""
+        policy = policies.create_policy(_uploaded(request), actor=self.actor, summary="Imported from a file")
+        return Response(policy_json(policy), 201)
+
+    @extend_schema(parameters=[_VERSION], request=_FILE, responses=POLICY)
+    @action(detail=True, methods=["post"], url_path="import")
+    def import_over(self, request: Request, pk: str) -> Response:
+        """The body is a YAML or JSON file, which becomes the next version unless it changes nothing."""
+        policy, version = self.get_object(), number_in(request.query_params, "version")
+        policies.replace_policy(policy, _uploaded(request), actor=self.actor, expected_version=version)
+        return Response(policy_json(policy))
+
+
+def _uploaded(request: Request) -> JsonObject:
+    try:
+        return files.read_policy(request.stream.read(files.MAX_FILE_BYTES + 1) if request.stream else b"").document
+    except files.FileError as error:
+        by_field: dict[str, Any] = {}
+        for mistake in error.mistakes:
+            by_field.setdefault(mistake.field or "__all__", []).append(str(replace(mistake, field="")))
+        raise ValidationError(by_field) from None

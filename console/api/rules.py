@@ -1,0 +1,95 @@
+"""`firewall/rules`: one rule at a time. A change is a new version of the rule's policy."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.base import Collection, StrictSerializer
+from console.api.policy_shapes import RULE, RULE_CHANGES, json_body, number_in, page_of, rule_json
+from firewall.models import Policy, Rule
+from firewall.services import event_records, rule_shortcuts, rules
+from firewall.services.policy_loading import compiled
+from workspaces.models import Role
+
+
+class AllowForAnHourSerializer(StrictSerializer):
+    event_id = serializers.CharField()
+
+
+class Rules(Collection):
+    queryset = Rule.objects.filter(removed=False).select_related("policy")
+    workspace_field = "policy__workspace_id"
+    read_role = Role.MEMBER
+    write_role = Role.DEVELOPER
+
+    @extend_schema(
+        operation_id="firewall_rules_list", parameters=[OpenApiParameter("policy_id", int)], responses=page_of(RULE)
+    )
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        """Policy by policy, each one's rules in the order in which they are walked."""
+        policies = Policy.objects.filter(workspace_id=self.actor.workspace_id).order_by("id")
+        if policy_id := number_in(request.query_params, "policy_id"):
+            policies = policies.filter(pk=policy_id)
+        entries: Any = [(policy, entry) for policy in policies for entry in compiled(policy).rules]
+        return self.get_paginated_response([rule_json(*pair) for pair in self.paginate_queryset(entries) or []])
+
+    @extend_schema(responses=RULE)
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        row = self.get_object()
+        return _reply(row.policy, row.pk)
+
+    @extend_schema(request=json_body(RULE), responses={201: RULE})
+    def create(self, request: Request) -> Response:
+        """The rule goes where its `priority` says, or at `position`, which counts from 1."""
+        if not (policy_id := number_in(request.data, "policy_id")):
+            raise ValidationError({"policy_id": "This field is required."})
+        policy = get_object_or_404(Policy, pk=policy_id, workspace_id=self.actor.workspace_id)
+        rule_id = rules.add_rule(
+            policy, dict(request.data), actor=self.actor, position=number_in(request.data, "position")
+        )
+        return _reply(policy, rule_id, 201)
+
+    @extend_schema(request=json_body(RULE_CHANGES), responses=RULE)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """A new `position` moves the rule. With `policy_version`, a rule that was changed since is a 409."""
+        row = self.get_object()
+        if number_in(request.data, "policy_id") not in (None, row.policy_id):
+            raise ValidationError({"policy_id": "A rule cannot move to another policy. Create it there instead."})
+        position = number_in(request.data, "position")
+        rules.update_rule(
+            row,
+            dict(request.data),
+            actor=self.actor,
+            position=None if position == _reply(row.policy, row.pk).data["position"] else position,
+            expected_version=number_in(request.data, "policy_version"),
+        )
+        return _reply(row.policy, row.pk)
+
+    @extend_schema(parameters=[OpenApiParameter("policy_version", int)], responses={204: None})
+    def destroy(self, request: Request, pk: str) -> Response:
+        version = number_in(request.query_params, "policy_version")
+        rules.delete_rule(self.get_object(), actor=self.actor, expected_version=version)
+        return Response(status=204)
+
+    @extend_schema(request=AllowForAnHourSerializer, responses={201: RULE})
+    @action(detail=False, methods=["post"], url_path="allow-for-an-hour")
+    def allow_for_an_hour(self, request: Request) -> Response:
+        """Add an expiring rule that lets the key of a blocked call repeat it."""
+        event = event_records.find_event(self.actor.workspace_id, self.validated(AllowForAnHourSerializer)["event_id"])
+        if event is None:
+            raise Http404
+        return _reply(*rule_shortcuts.allow_for_an_hour(event, actor=self.actor), 201)
+
+
+def _reply(policy: Policy, rule_id: int, status: int = 200) -> Response:
+    for entry in compiled(policy).rules:
+        if entry.rule.id == rule_id:
+            return Response(rule_json(policy, entry), status)
+    raise Http404

@@ -1,0 +1,64 @@
+"""`firewall/test`: one sample call against a saved policy or a draft. Nothing is dispatched or stored."""
+
+import time
+
+import msgspec
+from django.core.exceptions import ValidationError
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api import policy_shapes as shapes
+from console.api.base import WorkspaceView
+from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.explain import TraceStep, explain
+from firewall.engine.schema import SampleCall
+from firewall.engine.validation import PolicyError, Problem, parse_policy, parse_sample
+from firewall.models import Policy
+from firewall.services.policies import InvalidPolicy, as_validation_error
+from firewall.services.policy_checks import without_facts
+from firewall.services.policy_loading import compiled
+from workspaces.models import Role
+
+_CALL = shapes.described(SampleCall, partial=False, policy_id=shapes.INTEGER, policy=shapes.POLICY)
+_ANSWER = shapes.object_of(
+    verdict=shapes.TEXT,
+    shadow_verdict=shapes.TEXT | {"nullable": True},
+    rule_id=shapes.INTEGER | {"nullable": True},
+    rule_label=shapes.TEXT,
+    reason=shapes.TEXT,
+    trace=shapes.list_of(shapes.described(TraceStep)),
+    arguments={"description": "After cleaning, when the verdict is sanitize."},
+    result={"description": "After cleaning, when the verdict is mask."},
+)
+
+
+class SampleTest(WorkspaceView):
+    read_role = write_role = Role.DEVELOPER
+
+    @extend_schema(request=shapes.json_body(_CALL), responses=_ANSWER)
+    def post(self, request: Request) -> Response:
+        policy = self._policy(request)
+        with as_validation_error():
+            sample = parse_sample(
+                {name: value for name, value in request.data.items() if name not in ("policy", "policy_id")}
+            )
+        decision, trace = explain(policy, sample.to_call(), time.time())
+        answer = {
+            name: getattr(decision, name) for name in ("verdict", "shadow_verdict", "rule_id", "rule_label", "reason")
+        }
+        if cleaned := {"sanitize": "arguments", "mask": "result"}.get(decision.verdict):
+            answer[cleaned] = decision.cleaned
+        return Response(answer | {"trace": msgspec.to_builtins(trace)})
+
+    def _policy(self, request: Request) -> CompiledPolicy:
+        policy_id, draft = shapes.number_in(request.data, "policy_id"), request.data.get("policy")
+        if (policy_id is None) == (draft is None):
+            raise ValidationError({"policy_id": "Give either policy_id, or a draft as policy."})
+        if policy_id:
+            return compiled(get_object_or_404(Policy, pk=policy_id, workspace_id=self.actor.workspace_id))
+        try:
+            return compile_policy(parse_policy(without_facts(draft)))
+        except PolicyError as error:
+            raise InvalidPolicy([Problem(("policy", *found.path), found.message) for found in error.problems]) from None

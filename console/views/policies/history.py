@@ -1,0 +1,43 @@
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from console.views.access import WorkspaceRequest, fetch, requires
+from console.views.policies.shared import number_in, version_seen
+from console.views.responses import errors_as_messages, redirect_to
+from firewall.models import Policy
+from firewall.services import policies, policy_diff
+from workspaces.models import Role
+
+VERSIONS_PER_PAGE = 20
+
+
+@requires(Role.MEMBER)
+def policy_history(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
+    """`version` is compared with the one before it, or with the version `against`."""
+    policy = fetch(request, Policy, policy_id)
+    shown = get_object_or_404(policy.versions, number=number_in(request.GET, "version") or policy.version)
+    against = number_in(request.GET, "against") or shown.number - 1
+    earlier = get_object_or_404(policy.versions, number=against).document if against else policy_diff.BLANK
+    versions = Paginator(policy.versions.defer("document").order_by("-number"), VERSIONS_PER_PAGE)
+    context = {
+        "policy": policy,
+        "shown": shown,
+        "against": against,
+        "changes": policy_diff.compare(earlier, shown.document),
+        "versions": versions.get_page(request.GET.get("page")),
+    }
+    return render(request, "policies/history.html", context)
+
+
+@requires(Role.DEVELOPER)
+@require_POST
+def policy_restore(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
+    policy = fetch(request, Policy, policy_id)
+    number = get_object_or_404(policy.versions, number=number_in(request.POST, "number") or 0).number
+    with errors_as_messages(request):
+        policies.restore_version(policy, number, actor=request.membership, expected_version=version_seen(request))
+        messages.success(request, f"Version {number} is back in force, as version {policy.version}.")
+    return redirect_to(request, "policy_history", policy.pk)

@@ -1,0 +1,34 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from console.forms.policies import NewPolicyForm
+from console.views.access import WorkspaceRequest, requires
+from console.views.responses import errors_on, redirect_to, render_form, submitted
+from firewall.models import Policy
+from firewall.packs import catalogue
+from firewall.services import policies, policy_review
+from workspaces.models import Role
+
+
+@requires(Role.MEMBER)
+def policy_list(request: WorkspaceRequest) -> HttpResponse:
+    keys = policy_review.keys_in_force(request.workspace.pk)
+    rows = Policy.objects.filter(workspace=request.workspace).order_by("-is_default", "name", "id")
+    context = {"policies": [(policy, keys[policy.pk]) for policy in rows], "unprotected_keys": keys[None]}
+    return render(request, "policies/list.html", context)
+
+
+@requires(Role.DEVELOPER)
+def policy_create(request: WorkspaceRequest) -> HttpResponse:
+    template = catalogue.template(request.GET.get("template", ""))
+    initial: dict[str, object] = {"is_default": not request.workspace.policies.filter(is_default=True).exists()}
+    if template:
+        initial |= {"template": template.name, "name": template.title}
+    form = NewPolicyForm(submitted(request), initial=initial)
+    if form.is_valid():
+        with errors_on(form):
+            policy = policies.create_policy(form.document(), actor=request.membership)
+            messages.success(request, f"Created {policy.name}.")
+            return redirect_to(request, "policy_detail", policy.pk)
+    return render_form(request, "policies/create.html", {"form": form, "templates": catalogue.templates()})

@@ -1,0 +1,95 @@
+"""The gallery of presets and templates."""
+
+import time
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from console.views.access import WorkspaceRequest, fetch, requires
+from console.views.policies.shared import chosen_policy, number_in, version_seen
+from console.views.responses import errors_as_messages, redirect_to
+from firewall.engine.samples import failing_tests
+from firewall.engine.sentences import sentence
+from firewall.engine.validation import parse_policy
+from firewall.models import Policy
+from firewall.packs import catalogue
+from firewall.services import policies, policy_presets, rules
+from firewall.services.policy_diff import rule_name
+from firewall.services.policy_files.yaml_source import write_yaml
+from firewall.services.policy_loading import definition, stored_document
+from workspaces.models import Role
+
+
+@requires(Role.MEMBER)
+def preset_list(request: WorkspaceRequest) -> HttpResponse:
+    return render(request, "presets/list.html", {"presets": catalogue.presets(), "templates": catalogue.templates()})
+
+
+@requires(Role.MEMBER)
+def preset_effects(request: WorkspaceRequest) -> HttpResponse:
+    packs = [*catalogue.presets(), *catalogue.templates()]
+    effects = policy_presets.effects(request.workspace.pk, packs)
+    return render(request, "presets/_effects.html", {"effects": list(zip(packs, effects, strict=True))})
+
+
+@requires(Role.MEMBER)
+def preset_detail(request: WorkspaceRequest, name: str) -> HttpResponse:
+    preset = catalogue.preset(name)
+    if not (pack := preset or catalogue.template(name)):
+        raise Http404
+    if request.htmx:
+        (effect,) = policy_presets.effects(request.workspace.pk, [pack])
+        return render(request, "presets/_traffic.html", {"effect": effect})
+    context: dict[str, Any] = {
+        "pack": pack,
+        "is_preset": bool(preset),
+        "rules": [
+            (rule, sentence(rule), write_yaml(document))
+            for rule, document in zip(pack.policy.rules, pack.rules, strict=True)
+        ],
+    }
+    if preset and request.membership.has(Role.DEVELOPER):
+        choices = list(request.workspace.policies.order_by("-is_default", "name"))
+        policy = chosen_policy(request) or next(iter(choices), None)
+        context |= {"policies": choices, "policy": policy} | (_consequences(policy, preset) if policy else {})
+    return render(request, "presets/detail.html", context)
+
+
+def _consequences(policy: Policy, preset: catalogue.Pack) -> dict[str, Any]:
+    before = stored_document(policy)
+    after = policy_presets.with_preset(before, preset)
+    try:
+        with policies.as_validation_error():
+            draft = parse_policy(after)
+    except policies.InvalidPolicy as refusal:
+        return {"refusals": refusal.messages}
+    return {
+        "already_there": len(after["rules"]) == len(before["rules"]),
+        "refusals": [failed.message for failed in failing_tests(draft, time.time())],
+        "hidden": [
+            (rule_name(after["rules"][warning.rule_index]), warning.message)
+            for warning in policy_presets.newly_hidden(definition(policy), draft)
+        ],
+        "overruled": sum(rule["verdict"] == "allow" for rule in before["rules"]),
+    }
+
+
+@requires(Role.DEVELOPER)
+@require_POST
+def preset_add(request: WorkspaceRequest) -> HttpResponse:
+    if not (preset := catalogue.preset(request.POST.get("preset", ""))):
+        raise Http404
+    with errors_as_messages(request):
+        if policy_id := number_in(request.POST, "policy"):
+            policy = fetch(request, Policy, policy_id)
+            policy_presets.add_preset(policy, preset, actor=request.membership, expected_version=version_seen(request))
+        else:
+            is_first = not request.workspace.policies.exists()
+            document = policy_presets.with_preset(rules.DEFAULT_POLICY, preset) | {"is_default": is_first}
+            policy = policies.create_policy(document, actor=request.membership)
+        messages.success(request, f"Added {preset.title} to the top of {policy.name}.")
+        return redirect_to(request, "policy_detail", policy.pk)
+    return redirect_to(request, "preset_detail", preset.name)

@@ -1,0 +1,70 @@
+"""What a button does to one rule."""
+
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from console.views.access import WorkspaceRequest, requires
+from console.views.policies.editor import rule_list_context
+from console.views.policies.shared import fetch_event, fetch_rule, number_in, rule_url, version_seen
+from console.views.responses import errors_as_messages, next_url, redirect_to_url
+from firewall.services import rule_shortcuts, rules
+from workspaces.models import Role
+
+
+@requires(Role.DEVELOPER)
+@require_POST
+def rule_move(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
+    row, position = fetch_rule(request, rule_id), number_in(request.POST, "position") or 1
+    with errors_as_messages(request):
+        policy = rules.update_rule(
+            row, {}, actor=request.membership, position=position, expected_version=version_seen(request)
+        )
+        if request.htmx:
+            return render(
+                request, "policies/_rule_list.html", rule_list_context(request, policy, row.pk) | {"moved": True}
+            )
+    return redirect_to_url(request, rule_url(row.policy, row.pk))
+
+
+@requires(Role.DEVELOPER)
+@require_POST
+def rule_switch(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
+    row, enabled = fetch_rule(request, rule_id), request.POST.get("enabled") == "on"
+    with errors_as_messages(request):
+        rules.update_rule(row, {"enabled": enabled}, actor=request.membership, expected_version=version_seen(request))
+        messages.success(request, f"The rule is {'on' if enabled else 'off'}.")
+    return redirect_to_url(request, rule_url(row.policy, row.pk))
+
+
+@requires(Role.DEVELOPER)
+@require_POST
+def rule_delete(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
+    row = fetch_rule(request, rule_id)
+    with errors_as_messages(request):
+        rules.delete_rule(row, actor=request.membership, expected_version=version_seen(request))
+        messages.success(request, "Rule deleted. History can bring it back.")
+    return redirect_to_url(request, rule_url(row.policy))
+
+
+@requires(Role.DEVELOPER)
+@require_POST
+def rule_allow_hour(request: WorkspaceRequest) -> HttpResponse:
+    event = fetch_event(request, request.POST.get("event", ""))
+    back = next_url(request, reverse("policy_list", args=[request.workspace.pk]))
+    with errors_as_messages(request):
+        try:
+            policy, rule_id = rule_shortcuts.allow_for_an_hour(event, actor=request.membership)
+        except rule_shortcuts.NoNarrowException as refusal:
+            messages.warning(
+                request, f"Nothing is allowed yet. {refusal} Check this wider rule, and save it if it will do."
+            )
+            query = urlencode({"event": event.public_id, "verdict": "allow", "expiring": 1, "next": back})
+            return redirect_to_url(request, f"{reverse('rule_start', args=[request.workspace.pk])}?{query}")
+        messages.success(request, f"For the next hour, the key {event.key_name} may repeat this call.")
+        back = next_url(request, rule_url(policy, rule_id))
+    return redirect_to_url(request, back)

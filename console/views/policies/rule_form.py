@@ -1,0 +1,167 @@
+"""The rule form, for a new rule and for one that exists. It posts to itself for its live parts too."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from console.forms.rule import conditions
+from console.forms.rule.draft import RuleDraft
+from console.views.access import WorkspaceRequest, requires
+from console.views.policies.shared import (
+    chosen_policy,
+    fetch_event,
+    fetch_rule,
+    overtaken,
+    rule_url,
+    version_seen,
+)
+from console.views.responses import next_url, redirect_to, redirect_to_url, render_form
+from firewall.engine import schema
+from firewall.engine.globs import SEPARATOR
+from firewall.engine.jsontext import JsonObject
+from firewall.models import Policy, Rule
+from firewall.services import policy_review, rule_preview, rule_shortcuts, rules
+from firewall.services.event_records import EventRecord
+from firewall.services.policies import EditedMeanwhile, InvalidPolicy
+from firewall.services.policy_diff import without_id
+from firewall.services.policy_loading import stored_document
+from workspaces.models import Role
+
+MAX_TOOLS_SHOWN = 12
+
+
+@requires(Role.DEVELOPER)
+def rule_start(request: WorkspaceRequest) -> HttpResponse:
+    event = fetch_event(request, request.GET["event"]) if request.GET.get("event") else None
+    policy = chosen_policy(request, event)
+    if request.method != "POST":
+        return _page(request, policy, None, _prefilled(request, event), place="first" if event else "last")
+    draft = RuleDraft.posted(request.POST)
+    if "live" in request.POST or not draft.rule:
+        return _unsaved(request, policy, None, draft)
+
+    try:
+        if policy is None:
+            policy, rule_id = rules.add_default_policy_with(draft.document, actor=request.membership), None
+        else:
+            position = _position(request, stored_document(policy), draft.document)
+            rule_id = rules.add_rule(policy, draft.document, actor=request.membership, position=position)
+    except InvalidPolicy as refusal:
+        return _page(request, policy, None, draft, refusals=refusal.messages)
+    messages.success(request, f"Rule added to {policy.name}.")
+    return redirect_to_url(request, next_url(request, rule_url(policy, rule_id)))
+
+
+@requires(Role.MEMBER, to_write=Role.DEVELOPER)
+def rule_edit(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
+    row = fetch_rule(request, rule_id)
+    policy = row.policy
+    saved = rules.rule_in(stored_document(policy), row.pk)
+    if request.method != "POST":
+        if saved is None:
+            messages.info(request, "That rule has been deleted. The policy's earlier versions still show it.")
+            return redirect_to(request, "policy_history", policy.pk)
+        return _page(request, policy, row, RuleDraft.of(without_id(saved)))
+    draft = RuleDraft.posted(request.POST)
+    if "live" in request.POST or not draft.rule:
+        return _unsaved(request, policy, row, draft)
+
+    try:
+        rules.replace_rule(row, draft.document, actor=request.membership, expected_version=version_seen(request))
+    except InvalidPolicy as refusal:
+        return _page(request, policy, row, draft, refusals=refusal.messages)
+    except EditedMeanwhile:
+        conflict = overtaken(request, policy, lambda change: change.rule_id == row.pk)
+        return _page(request, policy, row, draft, conflict=conflict, version=policy.version)
+    messages.success(request, "Rule saved.")
+    return redirect_to_url(request, next_url(request, rule_url(policy, row.pk)))
+
+
+def _prefilled(request: WorkspaceRequest, event: EventRecord | None) -> RuleDraft:
+    """Names of tools that were seen come as `tool`, and are never taken for globs. A glob comes as `glob`."""
+    tools = list(dict.fromkeys(request.GET.getlist("tool") or ([event.tool_name] if event and event.tool_name else [])))
+    named = [tool for tool in tools if rule_shortcuts.can_name(tool) and tool.isprintable()]
+    if len(named) < len(tools):
+        messages.warning(request, "A tool was left out, as its name would be read as a glob or cannot be typed.")
+    was_blocked = event is not None and "deny" in (event.verdict, event.shadow_verdict)
+    verdict, stage = request.GET.get("verdict"), request.GET.get("stage")
+    rule: JsonObject = {
+        "tool_name_glob": SEPARATOR.join([*named, *filter(str.isprintable, request.GET.getlist("glob"))]),
+        "verdict": verdict if verdict in schema.VERDICTS else "allow" if was_blocked else "deny",
+    }
+    if stage in schema.STAGES:
+        rule["stage"] = stage
+    elif event and event.surface in ("result", "egress"):
+        rule["stage"] = event.surface
+    if "expiring" in request.GET:
+        rule["expires_at"] = rule_shortcuts.expiry_of_exception()
+        if event and event.key_name:
+            rule["args_match"] = {"clauses": [rule_shortcuts.same_key(event)]}
+    # Nothing has been typed yet, so nothing is wrong yet.
+    return RuleDraft(rule, RuleDraft.of(rule).rule)
+
+
+def _position(request: WorkspaceRequest, document: JsonObject, rule: JsonObject) -> int | None:
+    if request.POST.get("place") == "first" and "priority" not in rule:
+        return 1
+    return rules.position_to_take_effect(document, rule)
+
+
+def _unsaved(request: WorkspaceRequest, policy: Policy | None, row: Rule | None, draft: RuleDraft) -> HttpResponse:
+    match request.POST.get("live"):
+        case "mirror":
+            # While somebody types, problems are listed beside the form and their fields are left alone.
+            return render(request, "rules/_mirror.html", _context(request, draft) | {"live": True})
+        case "preview":
+            return render(request, "rules/_preview.html", {"preview": _preview(request, policy, row, draft)})
+    return _page(request, policy, row, draft)
+
+
+def _preview(
+    request: WorkspaceRequest, policy: Policy | None, row: Rule | None, draft: RuleDraft
+) -> rule_preview.Preview | None:
+    if not draft.rule:
+        return None
+    before = stored_document(policy) if policy else rules.DEFAULT_POLICY
+    try:
+        if row:
+            after = rules.with_rule_replaced(before, row.pk, draft.document)
+        else:
+            after = rules.with_rule_added(before, draft.document, _position(request, before, draft.document))
+        return rule_preview.preview(request.workspace.pk, policy, before, after, row.pk if row else None)
+    except InvalidPolicy:
+        return None
+
+
+def _context(request: WorkspaceRequest, draft: RuleDraft) -> dict[str, Any]:
+    glob, verdict = draft.document.get("tool_name_glob"), draft.document.get("verdict", "")
+    seen, tools = policy_review.tools_matching(request.workspace.pk, glob, verdict) if glob else (0, [])
+    return {
+        "draft": draft,
+        "form": draft.fields,
+        "tools": {
+            "seen": seen,
+            "count": len(tools),
+            "names": tools[:MAX_TOOLS_SHOWN],
+            "more": len(tools[MAX_TOOLS_SHOWN:]),
+        },
+        "tests": conditions.TESTS,
+        "groups": conditions.GROUPS,
+    }
+
+
+def _page(
+    request: WorkspaceRequest, policy: Policy | None, row: Rule | None, draft: RuleDraft, **more: Any
+) -> HttpResponse:
+    context = _context(request, draft) | {
+        "policy": policy,
+        "row": row,
+        "version": request.POST.get("version", policy.version if policy else ""),
+        "place": request.POST.get("place"),
+        "back": next_url(request, rule_url(policy, row and row.pk) if policy else ""),
+        "blank_rows": conditions.blank_rows(),
+        "blank_group": conditions.blank_group(),
+    }
+    return render_form(request, "rules/form.html", context | more)

@@ -1,0 +1,68 @@
+"""What the pages of a policy have in common."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import Http404, QueryDict
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from console.views.access import WorkspaceRequest
+from firewall.engine.jsontext import JsonObject
+from firewall.models import Policy, Rule
+from firewall.services import event_records, policy_diff
+from firewall.services.policy_loading import stored_document
+
+
+@dataclass(frozen=True)
+class Overtaken:
+    """What somebody else saved while a form was open."""
+
+    author: str
+    changes: list[policy_diff.Change]
+
+
+def number_in(data: QueryDict | Mapping[str, Any], name: str) -> int | None:
+    text = str(data.get(name, ""))
+    return int(text) if text.isascii() and text.isdigit() and len(text) <= 18 else None
+
+
+def version_seen(request: WorkspaceRequest) -> int:
+    """The version that a posted form was drawn from. One that does not say conflicts with every version."""
+    return number_in(request.POST, "version") or 0
+
+
+def overtaken(
+    request: WorkspaceRequest, policy: Policy, concerns: Callable[[policy_diff.Change], bool] = bool
+) -> Overtaken:
+    seen = version_seen(request)
+    before: JsonObject = stored_document(policy, seen) if 0 < seen <= policy.version else policy_diff.BLANK
+    changes = list(filter(concerns, policy_diff.compare(before, stored_document(policy))))
+    authors = policy.versions.filter(number__gt=seen).order_by("author").values_list("author", flat=True).distinct()
+    return Overtaken(" or ".join(authors[:3]) or "Somebody", changes)
+
+
+def fetch_rule(request: WorkspaceRequest, rule_id: int) -> Rule:
+    return get_object_or_404(Rule.objects.select_related("policy"), pk=rule_id, policy__workspace=request.workspace)
+
+
+def fetch_event(request: WorkspaceRequest, public_id: str) -> event_records.EventRecord:
+    if event := event_records.find_event(request.workspace.pk, public_id):
+        return event
+    raise Http404
+
+
+def chosen_policy(request: WorkspaceRequest, event: event_records.EventRecord | None = None) -> Policy | None:
+    """The policy that the URL names, else the event's, else the workspace's default."""
+    policies = Policy.objects.filter(workspace=request.workspace)
+    if policy_id := number_in(request.GET, "policy"):
+        return get_object_or_404(policies, pk=policy_id)
+    own = policies.filter(pk=event.policy_id).first() if event and event.policy_id else None
+    return own or policies.filter(is_default=True).first()
+
+
+def rule_url(policy: Policy, rule_id: int | None = None) -> str:
+    """The policy's page of rules, at the one given."""
+    url = reverse("policy_detail", args=[policy.workspace_id, policy.pk])
+    return f"{url}?rule={rule_id}#rule-{rule_id}" if rule_id else url

@@ -1,0 +1,115 @@
+"""The Test tab: judge a sample call, and keep it as one of the policy's tests."""
+
+import time
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.html import format_html_join
+from django.views.decorators.http import require_POST
+
+from console.forms.policies import SampleCallForm, as_text
+from console.views.access import WorkspaceRequest, fetch, requires
+from console.views.policies.shared import chosen_policy, fetch_event, number_in, version_seen
+from console.views.responses import errors_as_messages, errors_on, redirect_to, redirect_to_url
+from firewall.engine.decide import decide
+from firewall.engine.explain import explain
+from firewall.engine.samples import passes
+from firewall.engine.schema import SampleCall
+from firewall.models import Policy
+from firewall.services import discovered, sample_calls
+from firewall.services.policy_loading import compiled, definition
+from workspaces.models import Role
+
+# A longer trace leaves out the rules that are for other tools or stages, the earliest first.
+MAX_TRACE_STEPS = 50
+
+
+@requires(Role.DEVELOPER)
+def test_start(request: WorkspaceRequest) -> HttpResponse:
+    event = fetch_event(request, request.GET["event"]) if request.GET.get("event") else None
+    policy = chosen_policy(request, event) or request.workspace.policies.order_by("id").first()
+    if policy is None:
+        messages.info(request, "There is no policy to test yet.")
+        return redirect_to(request, "policy_list")
+    url = reverse("policy_test", args=[request.workspace.pk, policy.pk])
+    return redirect_to_url(request, f"{url}?{request.GET.urlencode()}".removesuffix("?"))
+
+
+@requires(Role.DEVELOPER)
+def policy_test(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
+    policy = fetch(request, Policy, policy_id)
+    context: dict[str, Any] = {"policy": policy}
+    if "fill" in request.POST:
+        return redirect_to_url(request, f"{request.path}?{urlencode({'tool': request.POST.get('tool_name', '')})}")
+    if request.method == "POST":
+        form = SampleCallForm(request.POST)
+    elif sample := _prefill(request, policy, context):
+        form = SampleCallForm(SampleCallForm.data_of(sample))
+    else:
+        form = SampleCallForm(initial={"stage": "mcp"})
+
+    if form.is_valid():
+        with errors_on(form):
+            context |= _judged(policy, form.sample())
+            if "save" in request.POST:
+                test = form.document() | {
+                    "expect": request.POST.get("expect"),
+                    "name": request.POST.get("name", "").strip(),
+                }
+                sample_calls.add_test(policy, test, actor=request.membership)
+                messages.success(request, "Test saved. A change that breaks it will be refused.")
+                return redirect_to(request, "policy_test", policy.pk)
+
+    current, now = compiled(policy), time.time()
+    tests = [
+        (test, as_text(test.result or test.arguments, indent=None), passes(test, decide(current, test.to_call(), now)))
+        for test in current.policy.tests
+    ]
+    context |= {"form": form, "tests": tests, "tool_options": _tool_options(request)}
+    return render(request, "policies/test.html", context, status=422 if request.POST and form.errors else 200)
+
+
+@requires(Role.DEVELOPER)
+@require_POST
+def policy_test_remove(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
+    policy, index = fetch(request, Policy, policy_id), number_in(request.POST, "index")
+    if index is not None:
+        with errors_as_messages(request):
+            sample_calls.remove_test(policy, index, actor=request.membership, expected_version=version_seen(request))
+            messages.success(request, "Test removed.")
+    return redirect_to(request, "policy_test", policy.pk)
+
+
+def _prefill(request: WorkspaceRequest, policy: Policy, context: dict[str, Any]) -> SampleCall | None:
+    if public_id := request.GET.get("event"):
+        event = context["event"] = fetch_event(request, public_id)
+        return sample_calls.sample_of_event(event) if event.tool_name else None
+    if name := request.GET.get("tool"):
+        tool = discovered.find_tool(request.workspace.pk, name)
+        return sample_calls.sample_of_tool(tool) if tool else SampleCall(tool_name=name)
+    index, tests = number_in(request.GET, "test"), definition(policy).tests
+    return tests[index] if index is not None and index < len(tests) else None
+
+
+def _tool_options(request: WorkspaceRequest) -> str:
+    # Thousands of names are slow to draw in a template.
+    return format_html_join("", '<option value="{}">', zip(discovered.tool_names(request.workspace.pk), strict=True))
+
+
+def _judged(policy: Policy, sample: SampleCall) -> dict[str, Any]:
+    call = sample.to_call()
+    decision, trace = explain(compiled(policy), call, time.time())
+    spare = max(MAX_TRACE_STEPS - sum(step.status != "skipped" for step in trace), 0)
+    skipped = [step.number for step in trace if step.status == "skipped"]
+    left_out = set(skipped[: max(len(skipped) - spare, 0)])
+    return {
+        "decision": decision,
+        "fault": call.payload.fault,
+        "cleaned": as_text(decision.cleaned),
+        "trace": [step for step in trace if step.number not in left_out],
+        "left_out": len(left_out),
+    }

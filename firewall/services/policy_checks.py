@@ -1,0 +1,37 @@
+"""What a policy must pass to be saved. It needs no database, so `callgate check` runs the very same."""
+
+from firewall.engine.jsontext import JsonObject
+from firewall.engine.samples import failing_tests
+from firewall.engine.schema import Policy
+from firewall.engine.validation import PolicyError, Problem, parse_policy, to_document
+
+# What the API adds to a policy and to a rule. They are ignored when either is sent back.
+POLICY_FACTS = ("id", "version", "rule_count", "created_at", "updated_at")
+RULE_FACTS = ("policy_id", "policy_version", "position")
+
+
+def check_policy(document: object, now: float) -> Policy:
+    """Raises `PolicyError` with the fields that are wrong, or else with the tests that fail."""
+    policy = parse_policy(without_facts(document))
+    if failed := failing_tests(policy, now):
+        raise PolicyError([Problem(("tests", test.index), test.message) for test in failed])
+    return policy
+
+
+def document_of(policy: Policy) -> JsonObject:
+    """Every setting, and of each rule and test what differs from the default."""
+    settings = {name: getattr(policy, name) for name in policy.__struct_fields__}
+    return settings | {"rules": [], "tests": []} | to_document(policy, compact=True)
+
+
+def without_facts(document: object) -> object:
+    if not isinstance(document, dict):
+        return document
+    plain = {name: value for name, value in document.items() if name not in POLICY_FACTS}
+    if isinstance(plain.get("rules"), list):
+        plain["rules"] = [rule_without_facts(rule) if isinstance(rule, dict) else rule for rule in plain["rules"]]
+    return plain
+
+
+def rule_without_facts(rule: JsonObject) -> JsonObject:
+    return {name: value for name, value in rule.items() if name not in RULE_FACTS}

@@ -1,0 +1,46 @@
+"""What the console says about a policy besides its rules: whom it is in force for, and the analyser's warnings."""
+
+import time
+from collections import Counter
+
+from django.db.models import Count
+
+from firewall.engine import schema
+from firewall.engine.analyser import RuleWarning, analyse
+from firewall.engine.globs import GlobIndex, alternatives
+from firewall.engine.names import guards, names_of
+from firewall.models import Key, Policy
+from firewall.services import discovered
+
+
+def keys_in_force(workspace_id: int) -> Counter[int | None]:
+    """How many keys follow each policy, by its id. Keys that follow none count under None."""
+    enabled = dict(Policy.objects.filter(workspace_id=workspace_id, enabled=True).values_list("id", "is_default"))
+    default_id = next((policy_id for policy_id, is_default in enabled.items() if is_default), None)
+    attached = Key.objects.filter(workspace_id=workspace_id).order_by().values_list("firewall_policy_id")
+    counts: Counter[int | None] = Counter()
+    for policy_id, keys in attached.annotate(keys=Count("id")):
+        counts[policy_id if policy_id in enabled else default_id] += keys
+    return counts
+
+
+def warnings_for(workspace_id: int, policy: schema.Policy) -> list[RuleWarning]:
+    return analyse(policy, sorted(_seen_tools(workspace_id)), time.time())
+
+
+def tools_matching(workspace_id: int, glob: str, verdict: str) -> tuple[int, list[str]]:
+    """How many tools have been seen, and the names of those that a rule with this glob and verdict is tried on."""
+    seen = _seen_tools(workspace_id)
+    globs = GlobIndex(enumerate(alternatives(glob[: schema.MAX_GLOB])))
+    matching = set()
+    for tool, dotted in seen.items():
+        names = names_of(*tool)
+        if globs.matching(*names.passing, *(names.guarding if guards(verdict) else ())):
+            matching.add(dotted)
+    return len(set(seen.values())), sorted(matching)
+
+
+def _seen_tools(workspace_id: int) -> dict[tuple[str, str, str], str]:
+    return {
+        (seen.wire_name, seen.namespace, seen.server): seen.tool_name for seen in discovered.sightings(workspace_id)
+    }

@@ -1,0 +1,93 @@
+"""Calls to test a policy with: made from an event or a tool's schema, and kept as the policy's tests."""
+
+from typing import Any
+
+from firewall.engine import jsontext
+from firewall.engine.call import Caller, ToolCall
+from firewall.engine.jsontext import JsonObject
+from firewall.engine.schema import SampleCall
+from firewall.engine.validation import parse_test, to_document
+from firewall.models import Policy
+from firewall.services.discovered import SeenTool
+from firewall.services.event_records import EventRecord
+from firewall.services.policies import as_validation_error, change_policy
+from workspaces.models import Membership
+
+_MAX_SCHEMA_DEPTH = 4
+_BLANKS: dict[str, Any] = {"integer": 0, "number": 0, "boolean": False, "null": None}
+
+
+def recorded_call(event: EventRecord) -> ToolCall:
+    """The event's call, without its arguments. `event` must be of one tool, not an offer of many."""
+    tool = event.tools[0]
+    # A destination is found by judging the call as it was about to run.
+    stage: Any = "mcp" if event.surface == "egress" else event.surface
+    caller = Caller(event.user or None, event.caller_role or None, event.key_name)
+    return ToolCall(
+        tool.wire_name,
+        stage,
+        namespace=tool.namespace,
+        server=tool.server,
+        skill=tool.skill,
+        caller=caller,
+        hosted=tool.hosted,
+        destination=event.destination,
+    )
+
+
+def sample_of_event(event: EventRecord) -> SampleCall:
+    call = recorded_call(event)
+    facts = {"user": call.caller.user, "role": call.caller.role, "key": call.caller.key}
+    return SampleCall(
+        tool_name=event.tool_name if call.namespace or call.server else call.name,
+        arguments=event.arguments_value,
+        stage=call.stage,
+        skill_name=call.skill or call.server,
+        caller={name: value for name, value in facts.items() if value},
+        destination=call.destination,
+    )
+
+
+def sample_of_tool(tool: SeenTool) -> SampleCall:
+    try:
+        schema, _ = jsontext.loads(tool.input_schema)
+    except jsontext.JsonError:
+        schema = None
+    example = _example_of(schema, _MAX_SCHEMA_DEPTH)
+    return SampleCall(tool_name=tool.tool_name, arguments=example if isinstance(example, dict) else {})
+
+
+def add_test(policy: Policy, test: JsonObject, *, actor: Membership) -> Policy:
+    with as_validation_error():
+        test = to_document(parse_test(test), compact=True)
+    return change_policy(policy, lambda current: current | {"tests": [*current["tests"], test]}, actor=actor)
+
+
+def remove_test(policy: Policy, index: int, *, actor: Membership, expected_version: int) -> Policy:
+    return change_policy(
+        policy,
+        lambda current: current | {"tests": [test for at, test in enumerate(current["tests"]) if at != index]},
+        actor=actor,
+        expected_version=expected_version,
+        part=lambda document: document["tests"],
+    )
+
+
+def _example_of(schema: Any, depth: int) -> Any:
+    """A value in the shape of a JSON Schema. A tool's author wrote the schema, so it may be anything."""
+    match schema:
+        case {"default": value} | {"const": value} | {"examples": [value, *_]} | {"enum": [value, *_]}:
+            return value
+        case {"anyOf": [first, *_]} | {"oneOf": [first, *_]} if depth:
+            return _example_of(first, depth - 1)
+        case {"properties": dict(properties)} if depth:
+            return {name: _example_of(inner, depth - 1) for name, inner in properties.items()}
+        case {"items": items} if depth:
+            return [_example_of(items, depth - 1)]
+        case {"type": "object"}:
+            return {}
+        case {"type": "array"}:
+            return []
+        case {"type": str(kind) | [str(kind), *_]}:
+            return _BLANKS.get(kind, "")
+    return ""
