@@ -35,7 +35,7 @@ def rules() -> list[dict[str, Any]]:
 @contextmanager
 def callgate(ports: Ports) -> Iterator[Endpoint]:
     """On SQLite, or on the PostgreSQL that DATABASE_URL names."""
-    passed = ("DATABASE_URL", "REDIS_URL", "CALLGATE_SECRET_KEY")
+    passed = ("DATABASE_URL", "REDIS_URL", "CALLGATE_SECRET")
     env = {"PYTHONPATH": str(HERE.parents[1]), **{name: os.environ[name] for name in passed if name in os.environ}}
     with tempfile.TemporaryDirectory() as data:
         account = [

@@ -35,9 +35,7 @@ def nginx(ports: Ports) -> Iterator[Endpoint]:
 
 
 @contextmanager
-def litellm(
-    ports: Ports, *, rust: bool = False, policy: bool = True, action: str = "block"
-) -> Iterator[Endpoint]:
+def litellm(ports: Ports, *, rust: bool = False, policy: bool = True, action: str = "block") -> Iterator[Endpoint]:
     """No database, so no event is stored. `rust` adds a second listener on a loopback port the OS picks."""
     folder, key = install("litellm"), "sk-" + secrets.token_hex(24)
     rules = [{"id": f"rule-{i}", "tool_name": p, "decision": d} for i, (p, d) in enumerate(POLICY)]

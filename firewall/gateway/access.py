@@ -95,7 +95,7 @@ def _load(digest: str) -> Grant | None:
     if key is None or (key.owner and not key.owner.is_active):
         return None
     policy = policy_for_key(key)
-    settings = FirewallSettings.objects.filter(workspace_id=key.workspace_id).first() or FirewallSettings()
+    settings = FirewallSettings.of(key.workspace_id)
     subject = Subject(
         workspace_id=key.workspace_id,
         key_id=key.pk,

@@ -8,7 +8,7 @@ from firewall import event_ids
 from firewall.engine.call import NO_ARGUMENTS, Caller, Decision, Payload, Stage, ToolCall
 from firewall.engine.compiler import CompiledPolicy
 from firewall.engine.decide import decide
-from firewall.engine.stored import stored_arguments
+from firewall.engine.stored import stored_arguments, stored_text
 from firewall.pipeline.records import MAX_TEXT, Entries, Group, Outcome, Record, call_group_id, storable
 from firewall.wire.errors import Refusal
 from firewall.wire.tools import Tool
@@ -90,6 +90,8 @@ class Exchange:
         record = self.record_group(call_group_id(group), group, decision.reason)
         record.arguments, record.arguments_gaps, record.result_digest = arguments, gaps, result_digest
         record.call_id = storable(call_id)
+        if call.destination and subject.store_arguments:
+            record.destination = storable(stored_text(call.destination), MAX_TEXT)
         return record.id
 
     def record_group(self, group_id: int, group: Group, reason: str) -> Record:

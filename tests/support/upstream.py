@@ -42,12 +42,14 @@ class ScriptedModel:
     def __init__(self):
         self.url = ""
         self.requests = []
+        self.asked = threading.Event()
         self.hung_up = threading.Event()
         self._script = deque()
 
     def reset(self):
         self.requests.clear()
         self._script.clear()
+        self.asked.clear()
         self.hung_up.clear()
 
     def says(self, text="", calls=()):
@@ -62,6 +64,7 @@ class ScriptedModel:
     async def answer(self, request):
         body = await request.read()
         self.requests.append(Received(request.method, request.path, dict(request.query), request.headers.copy(), body))
+        self.asked.set()
         turn = self._script.popleft() if self._script else ("Done.", ())
         if not isinstance(turn, Raw):
             api = next((api for api, path in replies.PATHS.items() if request.path.endswith(path[3:])), "chat")

@@ -1,0 +1,20 @@
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from workspaces.models import ApiToken, User
+from workspaces.services import tokens
+
+
+class ApiTokenAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        token = tokens.use_token(secret.strip())
+        if token is None:
+            raise AuthenticationFailed("This is not a valid API token. An agent's key does not work here.")
+        return token.membership.user, token
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"

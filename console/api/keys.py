@@ -1,0 +1,61 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.base import Collection, IdField, LinesField, StrictSerializer
+from firewall.models import Key
+from firewall.services import keys
+from workspaces.models import Role, User
+
+
+class OwnerField(serializers.CharField):
+    """Takes a member's email address or user id, and shows the address."""
+
+    def run_validation(self, data: Any = serializers.empty) -> User | None:
+        given = super().run_validation(data)
+        if given is None:
+            return None
+        members = User.objects.filter(memberships__workspace_id=self.context["view"].actor.workspace_id)
+        is_id = given.isascii() and given.isdigit() and len(given) <= 18
+        if owner := (members.filter(pk=int(given)) if is_id else members.filter(email=given.lower())).first():
+            return owner
+        raise serializers.ValidationError("The owner must be a member of this workspace.")
+
+
+class KeySerializer(StrictSerializer):
+    id = serializers.IntegerField(read_only=True)
+    name = serializers.CharField()
+    prefix = serializers.CharField(read_only=True)
+    firewall_policy_id = IdField(required=False, allow_null=True)
+    owner = OwnerField(required=False, allow_null=True, help_text="A member's email address or user id.")
+    role = serializers.CharField(required=False, allow_blank=True)
+    expires_at = serializers.DateTimeField(required=False, allow_null=True)
+    upstreams = LinesField()
+    model_globs = LinesField()
+    allow_ips = LinesField()
+    created_at = serializers.DateTimeField(read_only=True)
+
+
+class NewKeySerializer(KeySerializer):
+    key = serializers.CharField(read_only=True, help_text="The secret. It is never shown again.")
+
+
+class Keys(Collection):
+    queryset = Key.objects.select_related("owner")
+    serializer_class = KeySerializer
+    read_role = write_role = Role.DEVELOPER
+
+    @extend_schema(responses={201: NewKeySerializer})
+    def create(self, request: Request) -> Response:
+        key, secret = keys.create_key(actor=self.actor, **self.validated())
+        return self.reply(key, 201, key=secret)
+
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        return self.reply(keys.update_key(self.get_object(), actor=self.actor, **self.validated()))
+
+    def destroy(self, request: Request, **_: Any) -> Response:
+        keys.revoke_key(self.get_object(), actor=self.actor)
+        return Response(status=204)

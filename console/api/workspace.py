@@ -1,0 +1,88 @@
+"""The workspace itself, its settings and its audit log."""
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.base import Collection, IdField, StrictSerializer, WorkspaceView
+from firewall.models import FirewallSettings
+from firewall.services.settings import update_settings
+from workspaces.models import AuditEntry, Role
+from workspaces.services import workspaces
+
+
+class WorkspaceSerializer(StrictSerializer):
+    id = serializers.IntegerField(source="workspace_id", read_only=True)
+    name = serializers.CharField(source="workspace.name")
+    role = serializers.ChoiceField(Role.choices, read_only=True, help_text="The caller's own.")
+
+
+class TransferSerializer(StrictSerializer):
+    member_id = IdField()
+
+
+class SettingsSerializer(StrictSerializer):
+    retention_days = serializers.IntegerField(required=False)
+    store_arguments = serializers.BooleanField(required=False)
+
+
+class AuditEntrySerializer(StrictSerializer):
+    id = serializers.IntegerField()
+    time = serializers.DateTimeField()
+    actor = serializers.CharField()
+    action = serializers.CharField()
+    target_id = serializers.IntegerField(allow_null=True)
+    target_name = serializers.CharField()
+    details = serializers.JSONField()
+
+
+class ThisWorkspace(WorkspaceView):
+    serializer_class = WorkspaceSerializer
+
+    def role_for(self, method: str) -> Role:
+        return {"PATCH": Role.ADMIN, "DELETE": Role.OWNER}.get(method, Role.MEMBER)
+
+    def get(self, request: Request) -> Response:
+        return self.reply(self.actor)
+
+    def patch(self, request: Request) -> Response:
+        if changes := self.validated().get("workspace"):
+            workspaces.rename_workspace(changes["name"], actor=self.actor)
+        return self.reply(self.actor)
+
+    def delete(self, request: Request) -> Response:
+        workspaces.delete_workspace(actor=self.actor)
+        return Response(status=204)
+
+
+class Transfer(WorkspaceView):
+    serializer_class = WorkspaceSerializer
+
+    @extend_schema(request=TransferSerializer)
+    def post(self, request: Request) -> Response:
+        """The member becomes an owner, and the caller an admin."""
+        successor = get_object_or_404(
+            self.actor.workspace.memberships, pk=self.validated(TransferSerializer)["member_id"]
+        )
+        workspaces.transfer_workspace(successor, actor=self.actor)
+        return self.reply(self.actor)
+
+
+class Settings(WorkspaceView):
+    serializer_class = SettingsSerializer
+    read_role = write_role = Role.ADMIN
+
+    def get(self, request: Request) -> Response:
+        return self.reply(FirewallSettings.of(self.actor.workspace_id))
+
+    def patch(self, request: Request) -> Response:
+        return self.reply(update_settings(actor=self.actor, **self.validated()))
+
+
+class AuditLog(Collection):
+    queryset = AuditEntry.objects.all()
+    serializer_class = AuditEntrySerializer
+    read_role = write_role = Role.ADMIN
+    newest_first = True

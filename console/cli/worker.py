@@ -1,0 +1,61 @@
+"""Celery's worker and beat: as a command, and as the child process of `serve`."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from pathlib import Path
+
+import click
+
+from console.cli import startup
+
+_RESTART_SECONDS = 5
+
+
+@click.command()
+@startup.data_option
+@click.option("--embedded", is_flag=True, hidden=True)
+def worker(data: Path, embedded: bool) -> None:
+    """Run background tasks, on the Redis that REDIS_URL names."""
+    if embedded:
+        # Agents come first.
+        os.nice(10)
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    startup.start(data, make_secret=False)
+    from celery.beat import EmbeddedService
+    from celery.exceptions import SecurityWarning
+    from django.conf import settings
+
+    from console.celery import app
+
+    # Only the task that emails invitations decrypts anything.
+    if settings.EMAIL_HOST:
+        startup.check_secret()
+    warnings.simplefilter("ignore", SecurityWarning)
+    EmbeddedService(app, thread=True).start()
+    if not embedded:
+        click.echo("Callgate is running background tasks.")
+    app.Worker(pool="threads", concurrency=3, quiet=True, without_mingle=True, without_gossip=True).start()
+
+
+def embed() -> None:
+    """Keep a worker running for as long as this process lives."""
+
+    def supervise() -> None:
+        command = [sys.executable, "-m", "console.cli", "worker", "--embedded"]
+        while True:
+            # In a session of its own, so that Ctrl-C is the server's to handle.
+            child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+            child.wait()
+            time.sleep(_RESTART_SECONDS)
+
+    threading.Thread(target=supervise, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """The pipe closes however the parent ends. Each task's work is a transaction, so stopping at once loses nothing."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)

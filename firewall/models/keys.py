@@ -1,0 +1,53 @@
+import ipaddress
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+from django.utils import timezone
+
+from firewall.models.fields import validate_lines
+from workspaces.fields import JsonTextField, validate_line
+from workspaces.models import NAME_LENGTH, Membership, User, Workspace
+
+
+def validate_networks(networks: list[str]) -> None:
+    validate_lines(networks)
+    for network in networks:
+        try:
+            ipaddress.ip_network(network, strict=False)
+        except ValueError:
+            raise ValidationError(f"{network} is not an address or a network such as 10.0.0.0/8.") from None
+
+
+class Key(models.Model):
+    """What an agent holds. An empty list sets no limit. Revoking a key deletes it."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="keys")
+    name = models.CharField(max_length=NAME_LENGTH, validators=[validate_line])
+    digest = models.CharField(max_length=64, unique=True)
+    prefix = models.CharField(max_length=16)
+    firewall_policy = models.ForeignKey("firewall.Policy", models.RESTRICT, null=True, blank=True, related_name="keys")
+    owner = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="keys")
+    # What rules read as `caller.role`: any word, unrelated to the workspace's own roles.
+    role = models.CharField(max_length=NAME_LENGTH, blank=True, validators=[validate_line])
+    expires_at = models.DateTimeField(null=True, blank=True)
+    upstreams = JsonTextField(default=list, blank=True, validators=[validate_lines])
+    model_globs = JsonTextField(default=list, blank=True, validators=[validate_lines])
+    allow_ips = JsonTextField(default=list, blank=True, validators=[validate_networks])
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+@receiver(post_delete, sender=Membership)
+def _delete_keys_of_leaver(instance: Membership, **_: object) -> None:
+    Key.objects.filter(workspace_id=instance.workspace_id, owner_id=instance.user_id).delete()

@@ -1,0 +1,17 @@
+from typing import Any
+
+from firewall.models import FirewallSettings
+from workspaces import access, audit
+from workspaces.models import Membership, Role
+
+
+def update_settings(*, actor: Membership, **changes: Any) -> FirewallSettings:
+    with access.changing(actor, Role.ADMIN):
+        settings = FirewallSettings.of(actor.workspace_id)
+        details = audit.difference({name: getattr(settings, name) for name in changes}, changes)
+        for name, value in changes.items():
+            setattr(settings, name, value)
+        settings.full_clean()
+        settings.save()
+        audit.record(actor=actor, action="settings.updated", target=settings, details=details)
+    return settings

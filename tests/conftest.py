@@ -1,0 +1,83 @@
+"""A fixed cast: one member of `workspace` for each role, and an outsider who owns another workspace."""
+
+import pytest
+from django.core.cache import cache
+from rest_framework.test import APIClient
+
+from tests.support.cast import add_member
+from tests.support.server import running_server
+from workspaces.models import Role, Workspace
+from workspaces.services.tokens import create_token
+
+
+@pytest.fixture
+def workspace(db):
+    # Sign-in rate limits live in the cache, which outlasts a test's transaction.
+    cache.clear()
+    return Workspace.objects.create(name="Acme")
+
+
+@pytest.fixture
+def owner(workspace):
+    return add_member(workspace, "owner@example.com", Role.OWNER, is_staff=True)
+
+
+@pytest.fixture
+def admin(workspace):
+    return add_member(workspace, "admin@example.com", Role.ADMIN)
+
+
+@pytest.fixture
+def developer(workspace):
+    return add_member(workspace, "developer@example.com", Role.DEVELOPER)
+
+
+@pytest.fixture
+def member(workspace):
+    return add_member(workspace, "member@example.com", Role.MEMBER)
+
+
+@pytest.fixture
+def outsider(db):
+    return add_member(Workspace.objects.create(name="Elsewhere"), "outsider@example.com", Role.OWNER)
+
+
+@pytest.fixture
+def cast(owner, admin, developer, member, outsider):
+    return {"owner": owner, "admin": admin, "developer": developer, "member": member, "outsider": outsider}
+
+
+@pytest.fixture
+def api(db):
+    """`api(developer)` is a client that sends JSON with that member's API token."""
+
+    def client_of(membership):
+        _, secret = create_token(actor=membership, name="tests")
+        return APIClient(headers={"Authorization": f"Bearer {secret}"})
+
+    return client_of
+
+
+@pytest.fixture
+def signed_in(client):
+    """`signed_in(developer)` is Django's test client with that member's session."""
+
+    def client_of(membership):
+        client.force_login(membership.user)
+        return client
+
+    return client_of
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One running Callgate for the whole suite. Each test takes its own `server.new_workspace()`."""
+    with running_server(tmp_path_factory.mktemp("server"), on_redis=True) as running:
+        yield running
+
+
+@pytest.fixture
+def fresh_server(tmp_path):
+    """A running Callgate with no account yet."""
+    with running_server(tmp_path) as running:
+        yield running

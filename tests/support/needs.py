@@ -1,0 +1,35 @@
+"""What some tests need from outside the repository. Without it they skip, except in CI, where they fail."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def absent(reason):
+    if os.environ.get("CI"):
+        pytest.fail(f"{reason}, and CI skips nothing", pytrace=False)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def shared(relative):
+    """A file of the data sets that are kept beside the checkout, such as `corpora/recordings.jsonl.gz`."""
+    path = Path(os.environ.get("CALLGATE_SHARED", ROOT.parent / "shared")) / relative
+    if not path.exists():
+        absent(f"{path} is absent")
+    return path
+
+
+def program(*names):
+    """The path of the first of these programs that is installed."""
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    return absent(f"{names[0]} is not installed")
+
+
+def chromium():
+    return os.environ.get("CHROMIUM") or program("chromium", "chromium-browser", "google-chrome")

@@ -1,0 +1,144 @@
+from datetime import timedelta
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.utils import timezone
+
+from workspaces.fields import EncryptedField, JsonTextField, validate_line
+
+NAME_LENGTH = 200
+
+
+class Role(models.TextChoices):
+    """Each role may do all that the ones before it may."""
+
+    MEMBER = "member"
+    DEVELOPER = "developer"
+    ADMIN = "admin"
+    OWNER = "owner"
+
+    def includes(self, other: str) -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class UserManager(BaseUserManager["User"]):
+    def create_user(self, email: str, password: str | None = None, *, is_staff: bool = False) -> "User":
+        user = self.model(email=email.strip().lower(), is_staff=is_staff)
+        user.set_password(password)
+        user.full_clean()
+        user.save()
+        return user
+
+    def create_superuser(self, email: str, password: str | None = None) -> "User":
+        return self.create_user(email, password, is_staff=True)
+
+
+class User(AbstractBaseUser):
+    email = models.EmailField(unique=True, validators=[validate_line])
+    # Staff create workspaces. That gives them no way into those of others.
+    is_staff = models.BooleanField(default=False)
+    is_active = models.BooleanField(default=True)
+    date_joined = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "email"
+    EMAIL_FIELD = "email"
+
+
+class Instance(models.Model):
+    """One row, which ties the database to the secret that encrypted its credentials."""
+
+    secret_fingerprint = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return "this instance"
+
+
+class Workspace(models.Model):
+    name = models.CharField(max_length=NAME_LENGTH, validators=[validate_line])
+    # Raised by every audited change. A gateway's cached view of the workspace is good while this stands still.
+    revision = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Membership(models.Model):
+    """A user's place in a workspace. Services take one as their `actor`."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_membership")]
+
+    def __str__(self) -> str:
+        return self.user.email
+
+    def has(self, role: str) -> bool:
+        return Role(self.role).includes(role)
+
+    @property
+    def grantable_roles(self) -> list[Role]:
+        return [role for role in Role if self.has(role)]
+
+
+class Invitation(models.Model):
+    LIFETIME = timedelta(days=7)
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="invitations")
+    email = models.EmailField(validators=[validate_line])
+    role = models.CharField(max_length=16, choices=Role)
+    invited_by = models.ForeignKey(Membership, models.CASCADE, related_name="invitations")
+    digest = models.CharField(max_length=64, unique=True)
+    # Held only until the email has gone out.
+    unsent_link = EncryptedField(null=True, blank=True)
+    next_email_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+
+class ApiToken(models.Model):
+    """Acts as its member, with whatever role they hold at the time, and goes when they leave."""
+
+    membership = models.ForeignKey(Membership, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=NAME_LENGTH, validators=[validate_line])
+    digest = models.CharField(max_length=64, unique=True)
+    prefix = models.CharField(max_length=16)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class AuditEntry(models.Model):
+    """One change. Actor and target are copied as text, because the entry outlives both."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="audit_entries", db_index=False)
+    time = models.DateTimeField(auto_now_add=True)
+    actor = models.TextField()
+    # `<kind of object>.<what happened>`, such as `key.created`.
+    action = models.TextField()
+    target_id = models.BigIntegerField(null=True)
+    target_name = models.TextField()
+    details = JsonTextField(default=dict)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+        indexes = [models.Index(fields=["workspace", "id"], name="audit_workspace")]
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.target_name}"
