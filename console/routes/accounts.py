@@ -1,9 +1,33 @@
-"""Pages outside any workspace."""
+"""Pages outside any workspace.
 
-from django.urls import path
+Of allauth's, only these are mounted. Its email pages would let anyone claim, unverified, an address that is invited.
+"""
 
-from console.views import home
+from allauth.account import views as allauth
+from django.urls import path, re_path
+
+from console.views import accounts, home, joining
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("setup/<str:token>", joining.setup, name="setup"),
+    path("invitations/<str:token>", joining.invitation_accept, name="invitation_accept"),
+    path("workspaces/new", joining.workspace_create, name="workspace_create"),
+    path("accounts/login/", accounts.SignIn.as_view(), name="account_login"),
+    path("accounts/logout/", allauth.logout, name="account_logout"),
+    path("accounts/signup/", allauth.signup, name="account_signup"),
+    path("accounts/inactive/", allauth.account_inactive, name="account_inactive"),
+    path("accounts/password/change/", accounts.change_password, name="account_change_password"),
+    path("accounts/password/reset/", accounts.reset_password, name="account_reset_password"),
+    path("accounts/password/reset/done/", allauth.password_reset_done, name="account_reset_password_done"),
+    path(
+        "accounts/password/reset/key/done/",
+        allauth.password_reset_from_key_done,
+        name="account_reset_password_from_key_done",
+    ),
+    re_path(
+        r"^accounts/password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>.+)/$",
+        accounts.choose_new_password,
+        name="account_reset_password_from_key",
+    ),
 ]

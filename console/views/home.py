@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from console import links
 from console.views.access import WorkspaceRequest, requires
 from console.views.responses import redirect_to
+from firewall.services import event_search
 from workspaces.models import Role, User
 
 
@@ -21,4 +22,6 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @requires(Role.MEMBER)
 def workspace_home(request: WorkspaceRequest) -> HttpResponse:
-    return redirect_to(request, "policy_list")
+    if not request.membership.has(Role.DEVELOPER):
+        return redirect_to(request, "policy_list")
+    return redirect_to(request, "overview" if event_search.last_reported(request.workspace.pk) else "checklist")

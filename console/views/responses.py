@@ -50,9 +50,13 @@ def render_form(request: HttpRequest, template: str, context: Mapping[str, Any])
     return render(request, template, context, status=422 if request.method == "POST" else 200)
 
 
+def url_of(request: WorkspaceRequest, name: str, *args: object) -> str:
+    """The path of a page of the request's workspace."""
+    return reverse(name, args=[request.workspace.pk, *args])
+
+
 def redirect_to(request: WorkspaceRequest, name: str, *args: object) -> HttpResponse:
-    """Leads to a page of the request's workspace."""
-    return redirect_to_url(request, reverse(name, args=[request.workspace.pk, *args]))
+    return redirect_to_url(request, url_of(request, name, *args))
 
 
 def redirect_to_url(request: WorkspaceRequest, url: str) -> HttpResponse:

@@ -68,3 +68,6 @@ banner.querySelector("[data-retry]").addEventListener("click", () => {
 });
 
 focusFirstError(document);
+
+const shownOnce = document.querySelector("[data-reload-url]");
+if (shownOnce) history.replaceState(null, "", shownOnce.dataset.reloadUrl + location.hash);

@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support.browser import chromium, sign_in, watched_page
+from tests.support.furnishing import LONG, MARKUP, furnish
+from tests.support.routes import ROUTES
+from tests.support.server import Api
+
+CALLS = [
+    {"tool_name": "mail.send", "arguments": {"to": "someone@example.com"}},
+    {"tool_name": "pay.refund", "arguments": {"amount": 20}},
+    {"tool_name": f"{LONG}.read", "arguments": {"path": LONG * 3}, "run_id": LONG},
+    {"tool_name": MARKUP, "arguments": {MARKUP: "\u202e" + MARKUP}},
+    {"tool_name": "shell.exec", "arguments": {"command": LONG}},
+]
+
+
+@dataclass
+class Site:
+    """A workspace on the running server, with something on every page."""
+
+    api: Api
+    values: dict
+
+    def url(self, name):
+        return ROUTES[name].url(self.values)
+
+
+# Not for the whole session: while Playwright runs, its event loop keeps other tests from asyncio and the ORM.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def site(server):
+    api = server.new_workspace()
+    values = furnish(api.create)
+    for call in CALLS:
+        headers = {"X-Callgate-Key": values["key"]}
+        decided = server.http.post(f"{server.url}/api/v1/firewall/evaluate", json=call, headers=headers)
+    values |= {
+        "workspace_id": api.workspace_id,
+        "event_id": decided.json()["event_id"],
+        "member_id": api.list("members")[0]["id"],
+        "entry_id": api.list("audit_log")[0]["id"],
+    }
+    return Site(api, values)
+
+
+@pytest.fixture(scope="module")
+def owners_session(browser, server, site):
+    with watched_page(browser, server.url) as page:
+        sign_in(page, site.api.email)
+        return page.context.storage_state()
+
+
+@pytest.fixture
+def page(browser, server, owners_session):
+    """A page on which the owner of `site` is signed in."""
+    with watched_page(browser, server.url, storage_state=owners_session) as page:
+        yield page

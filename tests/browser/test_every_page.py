@@ -1,0 +1,88 @@
+"""Every page, full and empty: nothing serious for axe, nothing against the CSP, and nothing wider than a phone."""
+
+import pytest
+
+from tests.browser.conftest import Site
+from tests.console.role_table import PAGES, SIGNED_IN
+from tests.support.browser import NARROW, WIDE, scrolls_sideways, serious_faults, watched_page
+from tests.support.routes import ROUTES
+
+SIGNED_OUT_URLS = [
+    "/accounts/login/",
+    "/accounts/signup/",
+    "/accounts/password/reset/",
+    "/invitations/spent",
+    "/setup/spent",
+    "/nowhere",
+]
+
+themes = pytest.mark.parametrize("theme", ["light", "dark"])
+
+
+def faults_of(page):
+    page.set_viewport_size(WIDE)
+    faults = serious_faults(page)
+    page.set_viewport_size(NARROW)
+    if scrolls_sideways(page):
+        faults.append("scrolls sideways on a phone")
+    if page.locator("img[src='/x']").count():
+        faults.append("a name was read as markup")
+    return faults
+
+
+def faults_by_url(page, urls):
+    found = {}
+    for url in urls:
+        page.goto(url)
+        found[url] = faults_of(page)
+    return {url: faults for url, faults in found.items() if faults}
+
+
+def whole_pages(page, urls):
+    """Leaves out downloads, fragments and the URLs that only take a POST."""
+    answers = {url: page.request.get(url) for url in urls}
+    assert {url: answer.status for url, answer in answers.items() if answer.status not in (200, 204, 405)} == {}
+    return [url for url, answer in answers.items() if answer.body().startswith(b"<!doctype html>")]
+
+
+@themes
+def test_the_pages_of_a_workspace_in_use(page, site, theme):
+    page.emulate_media(color_scheme=theme)
+    urls = whole_pages(page, [site.url(name) for name in [*PAGES, *SIGNED_IN]])
+    assert site.url("event_detail") in urls
+    assert faults_by_url(page, urls) == {}
+
+
+@themes
+def test_the_pages_of_an_empty_workspace(page, server, theme):
+    page.emulate_media(color_scheme=theme)
+    api = server.new_workspace()
+    empty = Site(api, {"workspace_id": api.workspace_id})
+    urls = whole_pages(page, [empty.url(name) for name in PAGES if ROUTES[name].parameters == ("workspace_id",)])
+    assert empty.url("event_list") in urls
+    assert faults_by_url(page, urls) == {}
+
+
+@themes
+def test_the_pages_before_sign_in(browser, server, site, theme):
+    invitation = site.api.create("invitations", email=f"{theme}@example.com", role="member")
+    with watched_page(browser, server.url, color_scheme=theme) as page:
+        assert faults_by_url(page, [*SIGNED_OUT_URLS, invitation["link"]]) == {}
+
+
+@themes
+def test_errors_menus_and_dialogs(page, site, theme):
+    page.emulate_media(color_scheme=theme)
+    page.goto(site.url("key_edit"))
+    page.get_by_label("Name", exact=True).fill("")
+    page.get_by_role("button", name="Save key").click()
+    page.locator("[aria-invalid]").wait_for()
+
+    for opener in ("Workspace:", "Account:", "Jump to", "Revoke key"):
+        page.get_by_role("button", name=opener).first.click()
+        assert serious_faults(page) == [], opener
+        page.keyboard.press("Escape")
+
+    page.set_viewport_size(NARROW)
+    page.get_by_role("button", name="Open navigation").click()
+    assert serious_faults(page) == []

@@ -1,0 +1,98 @@
+"""From the link that `serve` prints to a blocked call in the event log, as a newcomer does it."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import needs
+from tests.support.browser import serious_faults, watched_page
+from tests.support.cast import PASSWORD
+from tests.support.upstream import scripted_model
+
+BLOCKED = 'tool "shell__exec" blocked by firewall'
+
+
+@pytest.fixture
+def model():
+    with scripted_model() as model:
+        yield model
+
+
+@pytest.fixture
+def newcomer(browser, fresh_server):
+    with watched_page(browser, fresh_server.url) as page:
+        page.goto(fresh_server.setup_link)
+        assert serious_faults(page) == []
+        page.get_by_label("Email").fill("ada@example.com")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Workspace name").fill("Acme")
+        page.get_by_role("button", name="Create workspace").click()
+        yield page
+
+
+def add_provider(page, provider, base_url):
+    page.get_by_role("link", name="Add provider").click()
+    page.get_by_role("radio", name=provider, exact=True).check()
+    page.get_by_label("Base URL").fill(base_url)
+    page.get_by_label("API key").fill("provider-secret")
+    page.get_by_role("button", name="Add provider").click()
+
+
+def snippet(page, tab):
+    page.get_by_role("tab", name=tab).click()
+    return page.get_by_role("tabpanel").locator("pre").inner_text()
+
+
+def run(*command):
+    """What the command prints, when nothing in its environment but the snippet says where to connect."""
+    environment = {"PATH": os.environ["PATH"]}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, check=True).stdout
+
+
+@pytest.mark.parametrize(("provider", "base_path"), [("OpenAI", "/v1"), ("Anthropic", "")])
+def test_a_rule_written_in_the_console_blocks_the_snippet_shown(newcomer, model, provider, base_path):
+    page = newcomer
+    add_provider(page, provider, model.url + base_path)
+
+    page.get_by_role("link", name="Write a rule").click()
+    page.locator("[name=tool_name_glob]").fill("*.exec")
+    page.locator("[name=verdict][value=deny]").check()
+    page.get_by_role("button", name="Add rule").click()
+    expect(page.locator("#default-mode")).to_contain_text("Enforcing")
+
+    page.get_by_role("button", name="Create key").click()
+    expect(page.get_by_text("Waiting for the first call")).to_be_visible()
+    expect(page.get_by_role("tab", selected=True)).to_have_text(provider)
+    assert serious_faults(page) == []
+
+    assert BLOCKED in run(sys.executable, "-c", snippet(page, provider))
+    assert model.requests == []
+    expect(page.locator("#announcer")).to_contain_text("Blocked shell.exec")
+
+    page.get_by_role("link", name="Open the event log").click()
+    assert "verdict=deny" in page.url
+    row = page.get_by_role("row", name="shell.exec")
+    expect(row).to_contain_text("Blocked")
+    expect(row).to_contain_text("*.exec")
+
+    page.goto("/")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+
+
+def test_with_no_rule_each_snippet_gets_its_answer(newcomer, model):
+    page = newcomer
+    needs.program("curl")
+    add_provider(page, "OpenAI", f"{model.url}/v1")
+    page.get_by_role("button", name="Create key").click()
+
+    model.says(calls=[("shell__exec", {})])
+    assert "shell__exec" in run(sys.executable, "-c", snippet(page, "OpenAI"))
+    assert model.requests[0].headers["Authorization"] == "Bearer provider-secret"
+
+    agent = "from openai import OpenAI; print(OpenAI().responses.create(model='any', input='Hello').output_text)"
+    assert "Done." in run("sh", "-c", f'{snippet(page, "Environment")}\n"$0" -c "$1"', sys.executable, agent)
+
+    assert '"verdict":"audit"' in run("sh", "-c", snippet(page, "curl"))

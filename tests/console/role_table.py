@@ -1,0 +1,57 @@
+"""Who may use each URL. A new route needs a line here: the lowest role that may read it, then the lowest that may write."""
+
+MEMBER, DEVELOPER, ADMIN, OWNER = "member", "developer", "admin", "owner"
+
+
+def each(read, write, names):
+    return dict.fromkeys(names.split(), (read, write))
+
+
+PAGES = {
+    **each(MEMBER, MEMBER, "workspace_home token_list token_revoke"),
+    **each(MEMBER, MEMBER, "policy_list policy_detail policy_history policy_export"),
+    **each(MEMBER, MEMBER, "preset_list preset_detail preset_effects"),
+    **each(MEMBER, DEVELOPER, "policy_settings rule_edit"),
+    **each(DEVELOPER, DEVELOPER, "checklist key_list key_create key_edit key_first_event key_revoke"),
+    **each(DEVELOPER, DEVELOPER, "policy_create policy_import policy_replace policy_restore policy_delete preset_add"),
+    **each(DEVELOPER, DEVELOPER, "policy_enforce policy_make_default test_start policy_test policy_test_remove"),
+    **each(DEVELOPER, DEVELOPER, "rule_start rule_move rule_switch rule_delete rule_allow_hour"),
+    **each(ADMIN, ADMIN, "upstream_list upstream_create upstream_edit upstream_delete"),
+    **each(ADMIN, ADMIN, "member_list member_edit member_remove invitation_create invitation_revoke"),
+    **each(ADMIN, ADMIN, "settings audit_log audit_entry"),
+    **each(OWNER, OWNER, "workspace_transfer workspace_delete"),
+}
+
+API = {
+    **each(MEMBER, MEMBER, "api:token-list api:token-detail"),
+    **each(MEMBER, MEMBER, "api:preset-list api:preset-detail api:template-list api:template-detail"),
+    **each(MEMBER, DEVELOPER, "api:policy-list api:policy-detail api:rule-list api:rule-detail"),
+    **each(MEMBER, DEVELOPER, "api:policy-versions api:policy-version api:policy-export api:policy-warnings"),
+    **each(MEMBER, ADMIN, "api:workspace"),
+    **each(DEVELOPER, DEVELOPER, "api:policy-import-new api:policy-import-over api:policy-restore api:policy-presets"),
+    **each(DEVELOPER, DEVELOPER, "api:policy-enforce api:rule-allow-for-an-hour api:test api:key-list api:key-detail"),
+    **each(ADMIN, ADMIN, "api:upstream-list api:upstream-detail api:settings api:audit-list api:audit-detail"),
+    **each(ADMIN, ADMIN, "api:member-list api:member-detail api:invitation-list api:invitation-detail"),
+    **each(OWNER, OWNER, "api:transfer"),
+}
+
+# Methods that need more than their route's other writes.
+STRICTER = {("api:workspace", "delete"): OWNER}
+
+# Outside any workspace.
+SIGNED_IN = {"home", "workspace_create", "account_change_password"}
+PUBLIC = {
+    "setup",
+    "invitation_accept",
+    "account_login",
+    "account_logout",
+    "account_signup",
+    "account_inactive",
+    "account_reset_password",
+    "account_reset_password_done",
+    "account_reset_password_from_key",
+    "account_reset_password_from_key_done",
+    "api:schema",
+    # The 404 for any other path under /api/.
+    "api:",
+}

@@ -1,0 +1,88 @@
+"""Walks the whole URLconf with every method: as each role, as an outsider and signed out."""
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import reverse
+
+from tests.console.role_table import API, PAGES, PUBLIC, SIGNED_IN, STRICTER
+from tests.support.furnishing import furnish
+from tests.support.routes import ROUTES
+from workspaces.models import Role
+
+WORKSPACE_ROUTES = {**PAGES, **API}
+
+
+@pytest.fixture
+def values(owner, member, api, workspace):
+    client = api(owner)
+    values = furnish(lambda route, **fields: client.post(f"/api/workspace/{route}", fields).json())
+    return values | {
+        "workspace_id": workspace.id,
+        "member_id": member.id,
+        "entry_id": workspace.audit_entries.last().id,
+    }
+
+
+def statuses(client, name, url, **options):
+    """The status for each method that the route takes. What a request changes is undone before the next."""
+    view = ROUTES[name].view
+    methods = ["get", "post"]
+    if name in API:
+        offered = getattr(view, "actions", None) or dir(view.cls)
+        methods = [method for method in ("get", "post", "put", "patch", "delete") if method in offered]
+    found = {}
+    for method in methods:
+        with transaction.atomic():
+            found[method] = getattr(client, method)(url, **options).status_code
+            transaction.set_rollback(True)
+    return found
+
+
+def test_the_table_lists_every_route():
+    assert set(ROUTES) == {*PAGES, *API, *SIGNED_IN, *PUBLIC}
+
+
+@pytest.mark.parametrize("role", Role.values)
+def test_a_role_gets_403_exactly_where_it_is_too_low(cast, values, signed_in, api, role):
+    browser, script = signed_in(cast[role]), api(cast[role])
+    values["token_id"] = cast[role].tokens.last().id
+    wrong = []
+    for name, (read, write) in WORKSPACE_ROUTES.items():
+        for method, status in statuses(script if name in API else browser, name, ROUTES[name].url(values)).items():
+            allowed = Role(role).includes(read if method == "get" else STRICTER.get((name, method), write))
+            if (status in (401, 403, 404) or status >= 500) if allowed else status != 403:
+                wrong.append((name, method, status))
+    assert wrong == []
+
+
+def test_an_outsider_finds_nothing(outsider, values, signed_in):
+    client, asks_for_ours = signed_in(outsider), {"X-Callgate-Workspace": str(values["workspace_id"])}
+    found = {name: statuses(client, name, ROUTES[name].url(values), headers=asks_for_ours) for name in WORKSPACE_ROUTES}
+    assert {name: seen for name, seen in found.items() if set(seen.values()) != {404}} == {}
+
+
+def test_our_objects_are_not_found_through_another_workspace(outsider, values, signed_in):
+    client, borrowed = signed_in(outsider), {**values, "workspace_id": outsider.workspace_id}
+    found = {
+        name: statuses(client, name, ROUTES[name].url(borrowed))
+        for name in WORKSPACE_ROUTES
+        if ROUTES[name].names_a_row
+    }
+    assert {name: seen for name, seen in found.items() if set(seen.values()) - {405} != {404}} == {}
+
+
+def test_an_outsiders_own_lists_hold_nothing_of_ours(outsider, values, signed_in):
+    client, own = signed_in(outsider), {**values, "workspace_id": outsider.workspace_id}
+    lists = [ROUTES[name].url(own) for name in WORKSPACE_ROUTES if not ROUTES[name].names_a_row]
+    assert [url for url in lists if b"acme" in client.get(url, follow=True).getvalue().lower()] == []
+
+
+def test_signed_out_pages_lead_to_sign_in_and_the_api_answers_401(values):
+    client = Client()
+    for name in [*PAGES, *SIGNED_IN]:
+        url = ROUTES[name].url(values)
+        for response in (client.get(url), client.post(url)):
+            assert response.url.startswith(f"{reverse('account_login')}?next="), name
+    for name in API:
+        assert set(statuses(client, name, ROUTES[name].url(values)).values()) == {401}, name
