@@ -12,8 +12,6 @@ PERIODIC_TASKS: dict[str, float] = {
     "firewall.tasks.roll_up": 2,
     "firewall.tasks.advance_simulations": 1,
     "firewall.tasks.expire_events": 600,
-    "firewall.tasks.roll_up": 1,
-    "firewall.tasks.expire_events": 30,
     "workspaces.tasks.send_invitations": 3,
     "workspaces.tasks.clear_expired_sessions": 3600,
 }

@@ -164,8 +164,8 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SCHEMA_PATH_PREFIX": "/api/workspace(/firewall)?",
     "SERVE_INCLUDE_SCHEMA": False,
-    # Choices stay inline, where same-named fields with different choices cannot collide.
-    "POSTPROCESSING_HOOKS": [],
+    # Without the default hook choices stay inline, where same-named fields with different choices cannot collide.
+    "POSTPROCESSING_HOOKS": ["console.api.evaluate_description.add_evaluate"],
 }
 
 LOGGING = {

@@ -1,6 +1,8 @@
+"""Background work. What is pending is always rows in the database, so any of these may be lost or repeated."""
+
 from celery import shared_task
 
-from firewall.services import retention, rollups
+from firewall.services import retention, rollups, simulations
 
 
 @shared_task
@@ -10,4 +12,12 @@ def roll_up() -> None:
 
 @shared_task
 def expire_events() -> None:
-    retention.expire()
+    simulations.forget_old()
+    if not retention.expire():
+        expire_events.delay()
+
+
+@shared_task
+def advance_simulations() -> None:
+    if simulations.advance_one():
+        advance_simulations.delay()

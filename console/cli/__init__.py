@@ -2,7 +2,7 @@
 
 import click
 
-from console.cli import bootstrap, policy_files, serve, worker
+from console.cli import bootstrap, demo, policy_files, serve, worker
 
 
 @click.group()
@@ -12,6 +12,7 @@ def main() -> None:
 
 
 main.add_command(serve.serve)
+main.add_command(demo.demo)
 main.add_command(bootstrap.bootstrap)
 main.add_command(worker.worker)
 main.add_command(policy_files.check)

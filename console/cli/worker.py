@@ -45,7 +45,7 @@ def embed() -> None:
     """Keep a worker running for as long as this process lives."""
 
     def supervise() -> None:
-        command = [sys.executable, "-m", "console.cli", "worker", "--embedded"]
+        command = [sys.executable, "-P", "-m", "console.cli", "worker", "--embedded"]
         while True:
             # In a session of its own, so that Ctrl-C is the server's to handle.
             child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)

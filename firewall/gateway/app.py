@@ -31,8 +31,10 @@ _RUN_HEADERS = (b"x-callgate-run-id", b"x-claude-code-session-id", b"session-id"
 
 
 class Gateway:
-    def __init__(self, console: Callable[[Scope, Receive, Send], Awaitable[None]]) -> None:
-        self._console = console
+    def __init__(
+        self, console: Callable[[Scope, Receive, Send], Awaitable[None]], clock: Callable[[], float] = time.time
+    ) -> None:
+        self._console, self._clock = console, clock
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -48,7 +50,7 @@ class Gateway:
         await receive()
         database = _open_database()
         writer = await orm.in_thread(EventWriter.objects.create)
-        self._log, self._keys, self._client = EventLog(database, writer.pk), Keys(database), Client()
+        self._log, self._keys, self._client = EventLog(database, writer.pk, self._clock), Keys(database), Client()
         # The event loop gives up the interpreter at every system call, and must get it back from a busy thread soon.
         sys.setswitchinterval(0.0002)
         # All that start-up made lives for good, and need not be walked by each full collection.
@@ -92,7 +94,7 @@ class Gateway:
             run_id=next((connection.header(name) for name in _RUN_HEADERS if name in connection.headers), ""),
             client_address=connection.address,
             next_event_id=self._log.next_id,
-            clock=time.time,
+            clock=self._clock,
         )
         if route:
             await Relay(self._client, self._log, connection, exchange, route).run(grant, secret, kind)

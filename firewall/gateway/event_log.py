@@ -2,8 +2,7 @@
 
 import logging
 import threading
-import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from cachetools import TTLCache
 from msgspec import Struct
@@ -51,8 +50,8 @@ class _CountRow(Struct):
 
 
 class EventLog:
-    def __init__(self, database: Database, writer_number: int) -> None:
-        self._database = database
+    def __init__(self, database: Database, writer_number: int, clock: Callable[[], float]) -> None:
+        self._database, self._clock = database, clock
         self._writer = writer_number % (1 << event_ids.WRITER_BITS)
         self._last_tick = 0
         self._id_lock = threading.Lock()
@@ -61,7 +60,7 @@ class EventLog:
 
     def next_id(self) -> int:
         with self._id_lock:
-            self._last_tick = tick = max(time.time_ns() // 1000 - _EPOCH_MICROSECONDS, self._last_tick + 1)
+            self._last_tick = tick = max(int(self._clock() * 1e6) - _EPOCH_MICROSECONDS, self._last_tick + 1)
         return tick << event_ids.WRITER_BITS | self._writer
 
     async def commit(self, entries: Entries) -> None:

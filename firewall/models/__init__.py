@@ -10,7 +10,6 @@ from firewall.models.events import (
 from firewall.models.keys import Key
 from firewall.models.policies import Policy, PolicyVersion, Rule
 from firewall.models.rollups import DiscoveredTool, Simulation, Tally, ToolDefinition, ToolSighting
-from firewall.models.rollups import DiscoveredTool, Simulation, Tally, ToolDefinition, ToolSighting
 from firewall.models.settings import FirewallSettings
 from firewall.models.upstreams import Upstream
 

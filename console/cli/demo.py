@@ -1,0 +1,38 @@
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from console import server
+from console.cli import startup, worker
+from console.cli.serve import address_options
+
+
+@click.command()
+@address_options
+@click.option(
+    "--data", type=click.Path(file_okay=False, path_type=Path), help="By default, a folder that is deleted afterwards."
+)
+def demo(host: str, port: int, data: Path | None) -> None:
+    """Serve a sample workspace, with scripted agents whose traffic really passes the gateway."""
+    # Sample data never goes into a real database.
+    for name in ("DATABASE_URL", "REDIS_URL"):
+        os.environ.pop(name, None)
+    with startup.plain_errors():
+        listener = server.listen(host, port)
+    with tempfile.TemporaryDirectory(prefix="callgate-demo-") as scratch, suppress(KeyboardInterrupt):
+        startup.start(data or Path(scratch))
+        startup.check_secret()
+        import uvloop
+
+        from console.demo import run, workspace
+
+        def announce(sample: workspace.Sample) -> None:
+            worker.embed()
+            click.echo(f"Callgate is serving at {server.url_of(listener)}")
+            click.echo(f"Sign in as {workspace.EMAIL} with the password {sample.password}")
+
+        click.echo("Sending a week of sample traffic through the gateway…")
+        uvloop.run(run.run(listener, announce))

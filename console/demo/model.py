@@ -1,0 +1,33 @@
+"""A model that makes the call that its prompt spells out as JSON, and otherwise says that it is scripted."""
+
+import json
+import secrets
+from typing import Any
+
+from aiohttp import web
+
+
+def application() -> web.Application:
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", _complete)
+    return app
+
+
+async def _complete(request: web.Request) -> web.Response:
+    body = await request.json()
+    message: dict[str, Any] = {"role": "assistant", "content": "This is the demo's scripted model."}
+    match _last_prompt(body):
+        case {"tool": str(name), "arguments": arguments}:
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            call = {"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
+            message |= {"content": None, "tool_calls": [call]}
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+    head = {"id": "chatcmpl-demo", "object": "chat.completion", "created": 0, "model": body.get("model")}
+    return web.json_response({**head, "choices": [choice]})
+
+
+def _last_prompt(body: Any) -> object:
+    try:
+        return json.loads(body["messages"][-1]["content"])
+    except (LookupError, TypeError, ValueError):
+        return None

@@ -1,0 +1,21 @@
+import re
+
+from tests.support.server import instance, wait_for
+
+
+def test_the_demo_has_a_week_of_real_traffic_and_a_way_in(tmp_path):
+    with instance(tmp_path) as demo, demo.serving(command="demo"):
+        sign_in = wait_for(
+            lambda: re.search(r"Sign in as (\S+) with the password (\S+)", (tmp_path / "demo.log").read_text())
+        )
+        demo.http.get(f"{demo.url}/accounts/login/")
+        form = {"login": sign_in[1], "password": sign_in[2], "csrfmiddlewaretoken": demo.http.cookies["csrftoken"]}
+        assert demo.http.post(f"{demo.url}/accounts/login/", data=form).status_code == 302
+
+        def listed(route, **filters):
+            return demo.http.get(f"{demo.url}/api/workspace/firewall/{route}", params=filters).json()["results"]
+
+        for verdict in ("allow", "audit", "deny", "sanitize", "mask"):
+            assert listed("events", verdict=verdict), verdict
+        assert listed("events", until="6d")
+        assert {tool["coverage"] for tool in listed("discovered-tools")} == {"covered", "gap"}
