@@ -1,7 +1,5 @@
 """Whether a word names one of a rule's files, however the path is spelled."""
 
-import re
-
 from firewall.engine.shell.line import Command
 from firewall.engine.shell.marks import as_typed, find_mark, find_unknown
 from firewall.engine.shell.options import valued, values_of
@@ -9,7 +7,6 @@ from firewall.engine.shell.paths import look_alikes, normalised, with_tilde
 from firewall.engine.shell.patterns import Patterns
 from firewall.engine.shell.variables import Values
 
-_has_one_spelling = re.compile(r"[\w-][\w. -]*+(?:/[\w-][\w. -]*+)*+", re.ASCII).fullmatch
 _SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
 _SEARCH_OPTIONS = valued(
     "e regexp expression f file A B C m g glob include exclude exclude-dir context after-context before-context"
@@ -24,8 +21,6 @@ class Operands:
         self._named_only = named_only
 
     def judge(self, word: str, directories: Values) -> bool | None:
-        if directories == (".",) and _has_one_spelling(word):
-            return self._wanted.match(word) and not self._excepted(word)
         if len(directories) == 1:
             return self._judge_in(word, directories[0])
         verdicts = {self._judge_in(word, directory) for directory in directories}
