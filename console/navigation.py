@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 
 from firewall.models import Policy
+from firewall.services import event_search
 from workspaces.models import Membership, Role, Workspace
 
 THEMES = ("system", "light", "dark")
@@ -27,6 +28,8 @@ class Link(NamedTuple):
     group: str
 
 
+CHECKLIST = Place("Get started", "checklist", "rocket-launch", Role.DEVELOPER)
+
 SIDEBAR = (
     Place("Overview", "overview", "chart-bar", Role.DEVELOPER),
     Place("Events", "event_list", "queue-list", Role.DEVELOPER),
@@ -40,7 +43,7 @@ SIDEBAR = (
 )
 
 ONLY_BY_JUMP = (
-    Place("Get started", "checklist", "rocket-launch", Role.DEVELOPER),
+    CHECKLIST,
     Place("API tokens", "token_list", "command-line", Role.MEMBER),
     Place("Audit log", "audit_log", "clipboard-document-list", Role.ADMIN),
     Place("New rule", "rule_start", "plus", Role.DEVELOPER, "Action"),
@@ -60,7 +63,8 @@ class Navigation:
 
     @cached_property
     def sidebar(self) -> list[Link]:
-        return self._links(SIDEBAR)
+        is_new = event_search.last_reported(self.membership.workspace_id) is None
+        return self._links((CHECKLIST, *SIDEBAR) if is_new else SIDEBAR)
 
     @cached_property
     def current(self) -> Link | None:
@@ -74,7 +78,7 @@ class Navigation:
             for workspace in self.workspaces
             if workspace.pk != self.membership.workspace_id
         ]
-        return [*(link._replace(group="") for link in self.sidebar), *self._links(ONLY_BY_JUMP), *elsewhere]
+        return [*(link._replace(group="") for link in self._links(SIDEBAR)), *self._links(ONLY_BY_JUMP), *elsewhere]
 
     @cached_property
     def workspaces(self) -> list[Workspace]:

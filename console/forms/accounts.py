@@ -37,17 +37,17 @@ class WithoutHints(forms.Form):
         next(iter(self.fields.values())).widget.attrs["autofocus"] = True
 
 
-class SignInForm(WithoutHints, allauth_forms.LoginForm):
+class SignInForm(WithoutHints, allauth_forms.LoginForm):  # type: ignore[misc]
     pass
 
 
-class ChangePasswordForm(WithoutHints, allauth_forms.ChangePasswordForm):
+class ChangePasswordForm(WithoutHints, allauth_forms.ChangePasswordForm):  # type: ignore[misc]
     pass
 
 
-class ResetPasswordForm(WithoutHints, allauth_forms.ResetPasswordForm):
+class ResetPasswordForm(WithoutHints, allauth_forms.ResetPasswordForm):  # type: ignore[misc]
     pass
 
 
-class NewPasswordForm(WithoutHints, allauth_forms.ResetPasswordKeyForm):
+class NewPasswordForm(WithoutHints, allauth_forms.ResetPasswordKeyForm):  # type: ignore[misc]
     pass

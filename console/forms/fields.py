@@ -16,8 +16,8 @@ ROLE_POWERS = {
 }
 
 
-def literal_textarea(placeholder: str) -> forms.Textarea:
-    return forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false", "placeholder": placeholder})
+def literal_textarea(example: str) -> forms.Textarea:
+    return forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false", "placeholder": f"e.g. {example}"})
 
 
 class LinesField(forms.CharField):

@@ -8,7 +8,7 @@ from workspaces.models import NAME_LENGTH, User, Workspace
 
 
 class KeyNameForm(forms.Form):
-    name = forms.CharField(max_length=NAME_LENGTH, widget=forms.TextInput({"placeholder": "support-agent"}))
+    name = forms.CharField(max_length=NAME_LENGTH, widget=forms.TextInput({"placeholder": "e.g. support-agent"}))
 
 
 class PolicyChoice(forms.ModelChoiceField[Policy]):
@@ -23,7 +23,7 @@ class KeyForm(KeyNameForm):
         label="Expires (UTC)",
         required=False,
         help_text="Leave empty for never.",
-        widget=forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M"),
+        widget=forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M:%S"),
     )
     model_globs = LinesField(label="Models", help_text="One to a line. Leave empty for any.", example="gpt-4.1*")
     allow_ips = LinesField(

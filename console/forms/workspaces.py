@@ -59,4 +59,6 @@ class InvitationForm(RoleForm):
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(label="Token name", max_length=NAME_LENGTH, widget=forms.TextInput({"placeholder": "CI"}))
+    name = forms.CharField(
+        label="Token name", max_length=NAME_LENGTH, widget=forms.TextInput({"placeholder": "e.g. CI"})
+    )

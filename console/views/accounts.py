@@ -12,7 +12,7 @@ from console.forms import accounts as forms
 from workspaces.models import User
 
 
-class SignIn(views.LoginView):
+class SignIn(views.LoginView):  # type: ignore[misc]
     form_class = forms.SignInForm
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:

@@ -46,7 +46,8 @@ def key_edit(request: WorkspaceRequest, key_id: int) -> HttpResponse:
     form = KeyForm(submitted(request), workspace=request.workspace, key=key)
     if form.is_valid():
         with errors_on(form):
-            keys.update_key(key, actor=request.membership, **form.cleaned_data)
+            changes = {name: form.cleaned_data[name] for name in form.changed_data}
+            keys.update_key(key, actor=request.membership, **changes)
             messages.success(request, f"Saved the key “{key.name}”.")
             return redirect_to(request, "key_list")
         key.refresh_from_db()

@@ -45,7 +45,11 @@ document.addEventListener("keydown", ({ target, key }) => {
 });
 
 htmx.onLoad((root) => {
-  for (const time of root.querySelectorAll("time.ago")) time.dataset.exact = EXACT_TIME.format(new Date(time.dateTime));
+  for (const time of root.querySelectorAll("time.ago")) {
+    time.dataset.exact = EXACT_TIME.format(new Date(time.dateTime));
+    // In a row that is a link, the link's own focus shows it.
+    if (!time.closest("a, tr:has(.row-link)")) time.tabIndex = 0;
+  }
 });
 
 // The server reads these cookies, so the next page arrives in the right theme.

@@ -1,4 +1,4 @@
-"""Who may use each URL. A new route needs a line here: the lowest role that may read it, then the lowest that may write."""
+"""Who may use each URL. A new route needs a line here: the lowest role that may read, then that may write."""
 
 MEMBER, DEVELOPER, ADMIN, OWNER = "member", "developer", "admin", "owner"
 

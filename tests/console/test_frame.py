@@ -16,8 +16,11 @@ def home_of(client, membership):
     ("role", "labels"),
     [
         ("member", "Policies, Discovered Tools, Presets"),
-        ("developer", "Overview, Events, Policies, Discovered Tools, Presets, Keys"),
-        ("admin", "Overview, Events, Policies, Discovered Tools, Presets, Keys, Upstreams, Members, Settings"),
+        ("developer", "Get started, Overview, Events, Policies, Discovered Tools, Presets, Keys"),
+        (
+            "admin",
+            "Get started, Overview, Events, Policies, Discovered Tools, Presets, Keys, Upstreams, Members, Settings",
+        ),
     ],
 )
 def test_the_sidebar_holds_what_the_role_may_open(signed_in, cast, role, labels):

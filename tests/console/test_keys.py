@@ -1,7 +1,9 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
 from console.views.paging import PAGE_SIZE
 from firewall.models import Key
@@ -69,7 +71,7 @@ def test_pages_of_a_search_hold_each_match_once(signed_in, developer, django_ass
     client = signed_in(developer)
 
     first = client.get(reverse("key_list", args=[developer.workspace_id]), {"q": "BOT"}).context["keys"]
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(7):
         second = client.get(first.next_url).context["keys"]
 
     assert [key.name for key in [*first, *second]] == names[::-1]
@@ -79,3 +81,14 @@ def test_pages_of_a_search_hold_each_match_once(signed_in, developer, django_ass
 @pytest.mark.parametrize("query", [{"before": "x"}, {"before": "9" * 30}, {"q": "\x00"}])
 def test_a_malformed_list_query_is_a_bad_request(signed_in, developer, query):
     assert signed_in(developer).get(reverse("key_list", args=[developer.workspace_id]), query).status_code == 400
+
+
+def test_saving_a_key_unchanged_keeps_every_limit(signed_in, developer):
+    limits = {"expires_at": timezone.now() + timedelta(days=1), "model_globs": ["gpt-*"], "allow_ips": ["10.0.0.0/8"]}
+    key, _ = create_key(actor=developer, name="agent", **limits)
+    client, url = signed_in(developer), reverse("key_edit", args=[key.workspace_id, key.id])
+    form = {"name": "agent", "model_globs": "gpt-*", "allow_ips": "10.0.0.0/8"}
+    form["expires_at"] = re.search(r'name="expires_at" value="([^"]+)', client.get(url).text)[1]
+
+    assert client.post(url, form).status_code == 302
+    assert Key.objects.values(*limits).get() == limits

@@ -58,7 +58,7 @@ def watched_page(browser, base_url, **options):
         yield page
     finally:
         context.close()
-    assert page.faults == []
+    assert not page.faults, "\n".join(page.faults)
 
 
 def sign_in(page, email, password=PASSWORD):

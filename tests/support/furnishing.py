@@ -22,6 +22,7 @@ def furnish(create):
     upstream = create("upstreams", name=LONG, kind="openai", base_url=f"http://127.0.0.1:1/{LONG}", api_key="secret")
     key = create("keys", name=LONG, upstreams=[LONG])
     create("keys", name=MARKUP)
+    invitation = create("invitations", email=f"{LONG[:60]}@example.com", role="member")
     return {
         "policy_id": policy["id"],
         "number": policy["version"],
@@ -29,7 +30,8 @@ def furnish(create):
         "upstream_id": upstream["id"],
         "key_id": key["id"],
         "key": key["key"],
-        "invitation_id": create("invitations", email=f"{LONG[:60]}@example.com", role="member")["id"],
+        "invitation_id": invitation["id"].removeprefix("inv_"),
+        "invitation_pk": invitation["id"],
         "token_id": create("tokens", name=LONG)["id"],
         "name": "block_destructive_shell",
         "template_name": "coding",

@@ -16,10 +16,10 @@ class Route(NamedTuple):
         return not set(self.parameters) <= {"workspace_id", "name"}
 
     def url(self, values):
-        """In the API, a key's `pk` is `values["key_id"]` and a template's `name` is `values["template_name"]`."""
+        """In the API a key's `pk` is `values["key_id"]`, and a value such as `template_name` goes before `name`."""
         kind = self.name.removeprefix("api:").partition("-")[0].replace("audit", "entry")
-        values = {**values, "pk": values.get(f"{kind}_id"), "name": values.get(f"{kind}_name", values.get("name"))}
-        return reverse(self.name, kwargs={name: values[name] for name in self.parameters})
+        values = {**values, "pk": values.get(f"{kind}_id")}
+        return reverse(self.name, kwargs={name: values.get(f"{kind}_{name}", values[name]) for name in self.parameters})
 
 
 def all_routes(resolver=None, namespace="", parameters=()):
