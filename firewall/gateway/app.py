@@ -31,9 +31,7 @@ _RUN_HEADERS = (b"x-callgate-run-id", b"x-claude-code-session-id", b"session-id"
 
 
 class Gateway:
-    def __init__(
-        self, console: Callable[[Scope, Receive, Send], Awaitable[None]], clock: Callable[[], float] = time.time
-    ) -> None:
+    def __init__(self, console: Callable[..., Awaitable[None]], clock: Callable[[], float] = time.time) -> None:
         self._console, self._clock = console, clock
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

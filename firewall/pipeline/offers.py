@@ -44,6 +44,7 @@ _memo_lock = threading.Lock()
 def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[Offer, bool]:
     """Record the offer and strip what is refused. Also says whether the request changed."""
     offered: dict[Tool, JsonObject] = {}
+    count = 0
 
     def collect(tool: Tool, definition: JsonObject) -> bool:
         nonlocal count
@@ -53,7 +54,6 @@ def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[
         offered[tool] = definition
         return True
 
-    count = 0
     wire.sift_tools(request, collect)
     if not offered:
         return NO_OFFER, False

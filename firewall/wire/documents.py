@@ -95,8 +95,8 @@ def _repeats_outside_arguments(value: Any) -> bool:
     if isinstance(value, jsontext.Ambiguous):
         return True
     if isinstance(value, dict):
-        exempt = ("arguments", *_ARGUMENT_FIELDS) if is_call_type(value.get("type")) else ()
+        exempt = {"arguments", *_ARGUMENT_FIELDS} if is_call_type(value.get("type")) else set()
         if "name" in value or "tool_name" in value:
-            exempt = ("arguments", *exempt)
+            exempt.add("arguments")
         return any(_repeats_outside_arguments(child) for field, child in value.items() if field not in exempt)
     return isinstance(value, list) and any(map(_repeats_outside_arguments, value))

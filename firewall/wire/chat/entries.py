@@ -47,7 +47,7 @@ def read_entry(entry: JsonObject) -> Call:
 
 def surviving(entries: list[JsonObject], calls: list[Call]) -> list[JsonObject]:
     """The entries that the agent is to get, cleaned and renumbered."""
-    kept = []
+    kept: list[JsonObject] = []
     for entry, call in zip(entries, calls, strict=True):
         if call.refusal:
             continue
