@@ -5,6 +5,7 @@ from django.core.cache import cache
 from rest_framework.test import APIClient
 
 from tests.support.cast import add_member
+from tests.support.log import Log
 from tests.support.server import running_server
 from workspaces.models import Role, Workspace
 from workspaces.services.tokens import create_token
@@ -81,3 +82,21 @@ def fresh_server(tmp_path):
     """A running Callgate with no account yet."""
     with running_server(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def log(workspace):
+    """Writes events into the workspace's log, under a key of its own."""
+    return Log(workspace)
+
+
+@pytest.fixture
+def count_queries(django_assert_max_num_queries):
+    """`count_queries(action)` is how many queries the action takes, which must be few."""
+
+    def count(action):
+        with django_assert_max_num_queries(30) as queries:
+            action()
+        return len(queries)
+
+    return count

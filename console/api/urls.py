@@ -2,7 +2,21 @@ from django.urls import URLPattern, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
-from console.api import errors, keys, members, packs, policies, rules, sample_calls, tokens, upstreams, workspace
+from console.api import (
+    errors,
+    events,
+    keys,
+    members,
+    packs,
+    policies,
+    rules,
+    sample_calls,
+    simulate,
+    tokens,
+    tools,
+    upstreams,
+    workspace,
+)
 
 app_name = "api"
 
@@ -23,6 +37,16 @@ single_routes: list[URLPattern] = [
     path("transfer", workspace.Transfer.as_view(), name="transfer"),
     path("firewall/settings", workspace.Settings.as_view(), name="settings"),
     path("firewall/test", sample_calls.SampleTest.as_view(), name="test"),
+    path("firewall/events", events.EventList.as_view(), name="events"),
+    path("firewall/events/aggregate", events.EventAggregate.as_view(), name="events-aggregate"),
+    path("firewall/events/export", events.EventExport.as_view(), name="events-export"),
+    path("firewall/events/<slug:event_id>", events.EventDetail.as_view(), name="event"),
+    path("firewall/discovered-tools", tools.ToolList.as_view(), name="tools"),
+    path("firewall/discovered-tools/allow-list", tools.AllowList.as_view(), name="allow-list"),
+    path("firewall/discovered-tools/<slug:tool_id>", tools.ToolDetail.as_view(), name="tool"),
+    path("firewall/simulate", simulate.Simulate.as_view(), name="simulate"),
+    path("firewall/simulate/<int:simulation_id>", simulate.SimulationDetail.as_view(), name="simulation"),
+    path("firewall/policies/<int:policy_id>/shadow-report", simulate.ShadowReport.as_view(), name="shadow-report"),
 ]
 
 urlpatterns = [

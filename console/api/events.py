@@ -1,0 +1,92 @@
+"""`firewall/events`: the log, its counts and its export."""
+
+from collections import Counter
+from typing import Any
+
+from django.http import Http404, HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console import event_downloads
+from console.api import paging
+from console.api import traffic_shapes as shapes
+from console.api.base import WorkspaceView
+from console.filters import EventFilterForm
+from firewall import event_ids
+from firewall.services import event_counts, event_search
+from firewall.services.event_counts import Ranked
+from firewall.services.event_groups import SHADOW_PREFIX
+from firewall.services.event_records import find_event
+from workspaces.models import Role
+
+# A script would rather wait a moment than follow many short pages.
+API_SCAN = 500_000
+_FORMAT = OpenApiParameter("format", enum=list(event_downloads.CONTENT_TYPES), default="csv")
+
+
+class EventsView(WorkspaceView):
+    read_role = write_role = Role.DEVELOPER
+    pagination_class = None
+
+
+class EventList(EventsView):
+    @extend_schema(operation_id="events_list", parameters=[*shapes.filters(), shapes.LIMIT], responses=shapes.EVENTS)
+    def get(self, request: Request) -> Response:
+        """Newest first. A page can be short, or empty, and still have a `next`."""
+        wanted = EventFilterForm(request.query_params).wanted()
+        page = event_search.search(self.actor.workspace_id, wanted, limit=paging.limit_of(request), scan=API_SCAN)
+        cursor = None if page.cursor is None else event_ids.to_public(page.cursor)
+        return paging.page(request, [event_downloads.document_of(event) for event in page.events], cursor)
+
+
+class EventDetail(EventsView):
+    @extend_schema(responses=shapes.EVENT)
+    def get(self, request: Request, event_id: str) -> Response:
+        if not (event := find_event(self.actor.workspace_id, event_id)):
+            raise Http404
+        return Response(event_downloads.document_of(event))
+
+
+class EventExport(EventsView):
+    @extend_schema(
+        parameters=[*shapes.filters(), _FORMAT],
+        responses={(200, kind.split(";")[0]): OpenApiTypes.STR for kind in event_downloads.CONTENT_TYPES.values()},
+    )
+    def get(self, request: Request) -> HttpResponseBase:
+        """Every matching event, newest first, streamed."""
+        wanted, file_format = EventFilterForm(request.query_params).wanted(), request.query_params.get("format", "csv")
+        return event_downloads.download(request._request, self.actor.workspace_id, wanted, file_format)
+
+
+class EventAggregate(EventsView):
+    @extend_schema(parameters=shapes.filters(), responses=shapes.AGGREGATE)
+    def get(self, request: Request) -> Response:
+        """The matching events by verdict: in all, over time, and for the ten commonest tools, rules and keys."""
+        summary = event_counts.summarise(self.actor.workspace_id, EventFilterForm(request.query_params).wanted())
+        return Response(
+            {
+                **_counts(summary.outcomes),
+                "step_seconds": summary.step_seconds,
+                "buckets": [{"time": bucket.start, **_counts(bucket.outcomes)} for bucket in summary.buckets],
+                "tools": [{"tool_name": tool.value, **_counts(tool.outcomes)} for tool in summary.tools],
+                "rules": _labelled(summary.rules, "rule_id", "rule_label"),
+                "keys": _labelled(summary.keys, "key_id", "key_name"),
+            }
+        )
+
+
+def _labelled(ranked: list[Ranked], id_field: str, label_field: str) -> list[dict[str, Any]]:
+    return [{id_field: int(row.value), label_field: row.label, **_counts(row.outcomes)} for row in ranked]
+
+
+def _counts(outcomes: Counter[str]) -> dict[str, Any]:
+    """What shadow mode let pass has the verdict `audit`, and is counted once more under `shadow_verdicts`."""
+    verdicts: Counter[str] = Counter()
+    shadow_verdicts = {}
+    for outcome, count in sorted(outcomes.items()):
+        if outcome.startswith(SHADOW_PREFIX):
+            shadow_verdicts[outcome.removeprefix(SHADOW_PREFIX)] = count
+        verdicts["audit" if outcome.startswith(SHADOW_PREFIX) else outcome] += count
+    return {"total": outcomes.total(), "verdicts": dict(verdicts), "shadow_verdicts": shadow_verdicts}

@@ -1,0 +1,63 @@
+"""What to replay, and over which events."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import QueryDict
+
+from console.event_links import RANGES
+from console.filters import EventFilterForm
+from firewall.engine import schema
+from firewall.models import Policy
+from firewall.packs import catalogue
+from firewall.services.event_filter import EventFilter
+from firewall.services.policy_files import files
+from firewall.services.policy_loading import compiled
+
+SAVED, DRAFT = "saved", "draft"
+MAX_MISTAKES = 10
+
+
+class SimulateForm(forms.Form):
+    source = forms.ChoiceField(label="Replay against")
+    since = forms.ChoiceField(label="Time range", required=False, choices=[("", "All recorded"), *RANGES.items()])
+    events = forms.ChoiceField(
+        label="Events", choices=[("all", "Of the whole workspace"), ("own", "That this policy judged")]
+    )
+    draft = forms.CharField(
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 12, "class": "mono", "spellcheck": "false"}),
+        help_text="A policy in YAML or JSON, as it is exported. Nothing is saved.",
+    )
+
+    def __init__(self, data: QueryDict | None, policy: Policy, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.policy = policy
+        self.fields["source"].choices = [  # type: ignore[attr-defined]
+            (SAVED, f"This policy, version {policy.version}"),
+            (DRAFT, "A draft"),
+            ("This policy with a preset", [(f"preset:{pack.name}", pack.title) for pack in catalogue.presets()]),
+            ("A template instead", [(f"template:{pack.name}", pack.title) for pack in catalogue.templates()]),
+        ]
+
+    def subject(self) -> tuple[schema.Policy | catalogue.Pack, catalogue.Pack | None]:
+        """What to replay against, and a preset to put before it. Raises `ValidationError`."""
+        kind, _, name = self.cleaned_data["source"].partition(":")
+        if kind == DRAFT:
+            return self._draft(), None
+        template = catalogue.template(name) if kind == "template" else None
+        return template or compiled(self.policy).policy, catalogue.preset(name) if kind == "preset" else None
+
+    def scope(self) -> EventFilter:
+        query = QueryDict(mutable=True)
+        query["since"] = self.cleaned_data["since"]
+        query["policy_id"] = str(self.policy.pk) if self.cleaned_data["events"] == "own" else ""
+        return EventFilterForm(query).wanted()
+
+    def _draft(self) -> schema.Policy:
+        try:
+            return files.read_policy(self.cleaned_data["draft"].encode()).policy
+        except files.FileError as error:
+            raise ValidationError({"draft": [str(mistake) for mistake in error.mistakes[:MAX_MISTAKES]]}) from None

@@ -1,0 +1,134 @@
+"""The event log, one event beside it, and what keeps it live."""
+
+from typing import Any
+
+import msgspec
+from django.core.exceptions import BadRequest, ValidationError
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from console import event_downloads
+from console.event_links import RANGES, LogLinks
+from console.filters import FACETS, EventFilterForm
+from console.views.access import WorkspaceRequest, requires
+from console.views.responses import url_of, wants_fragment
+from firewall import event_ids
+from firewall.models import Key, Policy
+from firewall.services import event_search
+from firewall.services.event_filter import EventFilter
+from firewall.services.event_groups import rule_labels
+from firewall.services.event_records import EventRecord, find_event
+from workspaces.models import Role
+
+PAGE_SIZE = 50
+MAX_NEW = 99
+MAX_TOOLS_SHOWN = 200
+_TOOLBAR = ("tool_name", "verdict", "surface", "since")
+_DIALOG = ("q", "key_id", "user", "run_id", "request_id", "since", "until", "is_offer")
+_TEXT_FACTS = ("user", "caller_role", "run_id", "request_id", "model", "call_id", "client_address", "destination")
+
+
+@requires(Role.DEVELOPER)
+def event_list(request: WorkspaceRequest) -> HttpResponse:
+    # A form sends its blank fields too, which nobody wants in a link.
+    if "" in request.GET.values():
+        return redirect(LogLinks(request.workspace.pk, request.GET).here)
+    return _render_log(request, {})
+
+
+@requires(Role.DEVELOPER)
+def event_detail(request: WorkspaceRequest, event_id: str) -> HttpResponse:
+    if not (event := find_event(request.workspace.pk, event_id)):
+        raise Http404
+    context = _detail(request, event)
+    return render(request, "events/_detail.html", context) if wants_fragment(request) else _render_log(request, context)
+
+
+@requires(Role.DEVELOPER)
+def event_news(request: WorkspaceRequest) -> HttpResponse:
+    """How many matching events are newer than `after`."""
+    after = event_ids.from_public(request.GET.get("after", ""))
+    if after is None:
+        raise BadRequest
+    wanted = _wanted(request).within(first_id=min(after + 1, event_ids.MAX_ID))
+    ids, _ = event_search.matching_ids(request.workspace.pk, wanted, limit=MAX_NEW + 1)
+    if not ids:
+        return HttpResponse(status=204)
+    count = f"{MAX_NEW}+" if len(ids) > MAX_NEW else len(ids)
+    return render(request, "events/_news.html", {"count": count, "links": LogLinks(request.workspace.pk, request.GET)})
+
+
+@requires(Role.DEVELOPER)
+def event_export(request: WorkspaceRequest) -> HttpResponseBase:
+    try:
+        file_format = request.GET.get("format", "csv")
+        return event_downloads.download(request, request.workspace.pk, _wanted(request), file_format)
+    except ValidationError as error:
+        raise BadRequest from error
+
+
+def _wanted(request: WorkspaceRequest) -> EventFilter:
+    try:
+        return EventFilterForm(request.GET).wanted()
+    except ValidationError as error:
+        raise BadRequest from error
+
+
+def _render_log(request: WorkspaceRequest, detail: dict[str, Any]) -> HttpResponse:
+    workspace_id, form = request.workspace.pk, EventFilterForm(request.GET)
+    links = LogLinks(workspace_id, request.GET)
+    keys = dict(Key.objects.filter(workspace_id=workspace_id).order_by("name").values_list("id", "name"))
+    context = detail | {
+        "form": form,
+        "links": links,
+        "keys": keys,
+        "ranges": RANGES,
+        "facets": FACETS,
+        "last_reported": event_search.last_reported(workspace_id),
+        "beside_toolbar": [pair for pair in links.pairs if pair[0] not in _TOOLBAR],
+        "beside_dialog": [pair for pair in links.pairs if pair[0] not in _DIALOG],
+    }
+    if not form.is_valid():
+        return render(request, "events/list.html", context | {"chips": links.chips({})}, status=400)
+    wanted, searched_at = form.wanted(), event_ids.first_id_at(timezone.now())
+    page = event_search.search(workspace_id, wanted, limit=PAGE_SIZE)
+    context |= {
+        "events": page.events,
+        "chips": links.chips(_names(workspace_id, wanted, keys)),
+        "query": f"?{request.GET.urlencode()}".removesuffix("?"),
+        "first_url": links.here if "cursor" in request.GET else None,
+        "newest": event_ids.to_public(page.events[0].id if page.events else searched_at),
+    }
+    if page.cursor is not None:
+        context["next_url"] = links.only(cursor=event_ids.to_public(page.cursor))
+        context["searched_to"] = event_ids.time_of(page.cursor) if len(page.events) < PAGE_SIZE else None
+    return render(request, "events/list.html", context)
+
+
+def _names(workspace_id: int, wanted: EventFilter, keys: dict[int, str]) -> dict[tuple[str, str], str]:
+    rule_ids, policy_ids = (
+        wanted.only.get(name, []) + wanted.without.get(name, []) for name in ("rule_id", "policy_id")
+    )
+    policies = dict(Policy.objects.filter(workspace_id=workspace_id, id__in=policy_ids).values_list("id", "name"))
+    by_facet = {"key_id": keys, "rule_id": rule_labels(workspace_id, rule_ids), "policy_id": policies}
+    return {(facet, str(pk)): name for facet, names in by_facet.items() for pk, name in names.items() if name}
+
+
+def _detail(request: WorkspaceRequest, event: EventRecord) -> dict[str, Any]:
+    return {
+        "event": event,
+        "links": LogLinks(request.workspace.pk, request.GET),
+        "close_url": f"{url_of(request, 'event_list')}?{request.GET.urlencode()}".removesuffix("?"),
+        "event_policy": Policy.objects.filter(workspace=request.workspace, pk=event.policy_id or 0).first(),
+        "arguments": indented(event.arguments),
+        "offered": event.tools[:MAX_TOOLS_SHOWN] if event.is_offer else [],
+        "facts": [(name, FACETS[name].label, value) for name in _TEXT_FACTS if (value := getattr(event, name))],
+    }
+
+
+def indented(text: str) -> str:
+    try:
+        return msgspec.json.format(text)
+    except msgspec.DecodeError:  # none stored, or half a surrogate pair
+        return text

@@ -1,0 +1,89 @@
+"""Discovered Tools: what agents use, what no rule names yet, and an allow-list from what a key called."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+
+from console.forms.tools import ToolFilterForm
+from console.views.access import WorkspaceRequest, fetch, requires
+from console.views.responses import errors_as_messages, redirect_to, url_of, wants_fragment
+from console.views.traffic.events import indented
+from firewall.models import Key
+from firewall.services import coverage, discovered, policies, rule_shortcuts
+from firewall.services.coverage import Coverage
+from workspaces.models import Role
+
+PAGE_SIZE = 50
+
+
+@requires(Role.MEMBER)
+def tool_list(request: WorkspaceRequest) -> HttpResponse:
+    return _render_list(request, coverage.coverage_of(request.workspace.pk), {})
+
+
+@requires(Role.MEMBER)
+def tool_detail(request: WorkspaceRequest, tool_id: str) -> HttpResponse:
+    found = coverage.coverage_of(request.workspace.pk)
+    if not (tool := found.find(tool_id)):
+        raise Http404
+    context = {
+        "tool": tool,
+        "found": found,
+        "input_schema": indented(tool.input_schema),
+        "close_url": f"{url_of(request, 'tool_list')}?{request.GET.urlencode()}".removesuffix("?"),
+    }
+    if wants_fragment(request):
+        return render(request, "tools/_detail.html", context)
+    return _render_list(request, found, context)
+
+
+@requires(Role.DEVELOPER)
+def tool_allow_list(request: WorkspaceRequest, key_id: int) -> HttpResponse:
+    key = fetch(request, Key, key_id)
+    if request.method == "POST":
+        name = request.POST.get("name", "").strip() or f"Allow-list for {key.name}"
+        with errors_as_messages(request):
+            document = rule_shortcuts.allow_list_document(name, request.POST.get("tools", "").splitlines())
+            policy = policies.create_policy(document, actor=request.membership)
+            messages.success(
+                request, f"Saved in shadow mode. Give it to {key.name} to see what it would block."
+            )
+            return redirect_to(request, "policy_detail", policy.pk)
+    called = coverage.called_by(request.workspace.pk, key.pk)
+    listed = [tool.tool_name for tool in called if tool.passed and _fits_a_line(tool.tool_name)]
+    left_out = [tool for tool in called if not (tool.passed and _fits_a_line(tool.tool_name))]
+    context = {
+        "key": key,
+        "count": len(listed),
+        "tools": request.POST.get("tools", "\n".join(sorted(listed))),
+        "left_out": left_out,
+    }
+    return render(request, "tools/allow_list.html", context, status=422 if request.method == "POST" else 200)
+
+
+def _fits_a_line(tool_name: str) -> bool:
+    """A name with a line break in it would come back from the form as two rules."""
+    return tool_name.isprintable() and rule_shortcuts.can_name(tool_name)
+
+
+def _render_list(request: WorkspaceRequest, found: Coverage, detail: dict[str, Any]) -> HttpResponse:
+    form = ToolFilterForm(request.GET)
+    page = Paginator(form.select(found) if form.is_valid() else [], PAGE_SIZE).get_page(request.GET.get("page"))
+    discovered.describe(list(page))
+    query = request.GET.copy()
+    query.pop("page", None)
+    first_url = f"{url_of(request, 'tool_list')}?{query.urlencode()}"
+    context = detail | {
+        "form": form,
+        "found": found,
+        "page": page,
+        "keys": Key.objects.filter(workspace=request.workspace).order_by("name"),
+        "query": f"?{request.GET.urlencode()}".removesuffix("?"),
+        "max_tools": discovered.MAX_TOOLS,
+        "first_url": first_url if page.has_previous() else None,
+        "next_url": f"{first_url}&page={page.number + 1}" if page.has_next() else None,
+    }
+    return render(request, "tools/list.html", context, status=200 if form.is_valid() else 400)

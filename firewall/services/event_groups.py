@@ -1,0 +1,64 @@
+"""Event groups and their tools as light structs: a page or a roll-up may read tens of thousands."""
+
+from collections.abc import Collection
+
+from django.db.models import Max
+from msgspec import Struct
+
+from firewall.models import EventGroup, GroupTool
+from firewall.services.sql import chunked
+
+SHADOW_PREFIX = "would_"
+
+
+def outcome_of(verdict: str, shadow_verdict: str | None) -> str:
+    """One word for a verdict and what shadow mode kept from happening: `allow`, `deny`, `would_deny`."""
+    return SHADOW_PREFIX + shadow_verdict if shadow_verdict else verdict
+
+
+class Tool(Struct, frozen=True, gc=False):
+    tool_name: str
+    wire_name: str
+    verdict: str
+    rule_id: int | None
+    rule_label: str
+    namespace: str
+    server: str
+    skill: str
+    hosted: bool
+    whole_server: bool
+
+
+class Group(Struct, frozen=True):
+    id: int
+    workspace_id: int
+    key_id: int
+    policy_id: int | None
+    surface: str
+    verdict: str
+    shadow_verdict: str
+    is_offer: bool
+    tools: list[Tool] = []
+
+    @property
+    def outcome(self) -> str:
+        return outcome_of(self.verdict, self.shadow_verdict)
+
+
+def load_groups(group_ids: Collection[int]) -> dict[int, Group]:
+    groups: dict[int, Group] = {}
+    for ids in chunked(group_ids):
+        rows = EventGroup.objects.filter(id__in=ids).values_list(*Group.__struct_fields__[:-1])
+        groups.update((row[0], Group(*row)) for row in rows)
+        tools = GroupTool.objects.filter(group_id__in=ids).order_by("group_id", "position")
+        for row in tools.values_list("group_id", *Tool.__struct_fields__):
+            if row[0] in groups:
+                groups[row[0]].tools.append(Tool(*row[1:]))
+    return groups
+
+
+def rule_labels(workspace_id: int, rule_ids: Collection[int]) -> dict[int, str]:
+    """The label that each of these rules last had in the log, which remembers rules that are gone."""
+    tools = GroupTool.objects.filter(workspace_id=workspace_id, rule_id__in=rule_ids)
+    latest = tools.values("rule_id").annotate(latest=Max("id")).values("latest")
+    return dict(GroupTool.objects.filter(id__in=latest).values_list("rule_id", "rule_label"))  # type: ignore[arg-type]

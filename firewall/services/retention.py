@@ -1,0 +1,87 @@
+"""Delete what the log no longer keeps, in batches so small that no agent waits long for the write lock."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from firewall import event_ids
+from firewall.event_ids import MAX_ID
+from firewall.models import (
+    DiscoveredTool,
+    Event,
+    EventGroup,
+    FirewallSettings,
+    PendingCount,
+    RemovedCall,
+    Tally,
+    ToolDefinition,
+    ToolSighting,
+)
+from firewall.services import tallies
+from workspaces.models import Workspace
+
+BATCH_ROWS = 1_000
+# A group takes its tools with it, and an offer can have 2,000.
+BATCH_GROUPS = 20
+
+
+def first_kept_id(workspace_id: int, now: datetime) -> int:
+    """Events go a whole UTC day at a time, once all of that day is older than the retention period."""
+    settings = FirewallSettings.of(workspace_id)
+    return tallies.floor_id(event_ids.first_id_at(now - timedelta(days=settings.retention_days)), tallies.DAY)
+
+
+def expire(seconds: float = 2) -> bool:
+    """Work until all that has expired is gone, which gives True, or the time is up."""
+    deadline = time.monotonic() + seconds
+    for rows, batch in _expired(timezone.now()):
+        while ids := list(rows.values_list("pk", flat=True)[:batch]):
+            started = time.monotonic()
+            rows.model._default_manager.filter(pk__in=ids).delete()
+            if time.monotonic() >= deadline:
+                return False
+            # SQLite's lock has no queue: without a pause, a waiting writer could miss its turn again and again.
+            time.sleep(time.monotonic() - started)
+    return True
+
+
+def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:
+    # In this order: a workspace made in between must not look deleted.
+    logged = set(EventGroup.objects.values_list("workspace_id", flat=True).distinct())
+    existing = set(Workspace.objects.values_list("id", flat=True))
+    for workspace_id in sorted(logged):
+        deleted = workspace_id not in existing
+        first_id = MAX_ID if deleted else first_kept_id(workspace_id, now)
+        for rows in (*_expired_log(workspace_id, first_id, now), *_expired_tools(workspace_id, first_id)):
+            yield rows, BATCH_ROWS
+        # Last, because its groups are how a deleted workspace is found. Without events, a group has had none
+        # for a day at least, so no gateway still takes it for written.
+        events = Event.objects.filter(group=OuterRef("id"))
+        yield EventGroup.objects.filter(~Exists(events), workspace_id=workspace_id), BATCH_GROUPS
+
+
+def _expired_log(workspace_id: int, first_id: int, now: datetime) -> Iterator[QuerySet[Any]]:
+    yield Event.objects.filter(workspace_id=workspace_id, id__lt=first_id).order_by("id")
+    yield RemovedCall.objects.filter(workspace_id=workspace_id, event_id__lt=first_id)
+    own = Tally.objects.filter(workspace_id=workspace_id)
+    if first_id == MAX_ID:
+        yield own
+        return
+    for span in tallies.SPANS:
+        # An hour's grace, so that a reader who found a tally to be kept does not lose it half-way.
+        first_slot = tallies.slot_of(max(first_id, tallies.kept_from(span, now - timedelta(hours=1))), span)
+        yield own.filter(dimension__in=tallies.DIMENSIONS, span=span, slot__lt=first_slot)
+
+
+def _expired_tools(workspace_id: int, first_id: int) -> Iterator[QuerySet[Any]]:
+    listed = DiscoveredTool.objects.filter(workspace_id=workspace_id)
+    yield listed.filter(last_event_id__lt=first_id)
+    yield ToolSighting.objects.filter(~Exists(listed.filter(id=OuterRef("tool_id"))), workspace_id=workspace_id)
+    definitions = ToolDefinition.objects.filter(workspace_id=workspace_id)
+    # While counts are pending, a definition may only be waiting for its tool.
+    waiting = PendingCount.objects.filter(workspace_id=workspace_id)
+    yield definitions.filter(~Exists(listed.filter(id=OuterRef("id"))), ~Exists(waiting))

@@ -1,0 +1,120 @@
+"""Simulate over all recorded traffic. A short replay ends at once; a long one goes on in the background."""
+
+import time
+from datetime import timedelta
+
+import msgspec
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.utils import timezone
+from msgspec import structs
+
+from firewall import event_ids
+from firewall.engine import jsontext
+from firewall.engine.analyser import reads_arguments
+from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.schema import MAX_PRIORITY, MAX_RULES, Policy
+from firewall.engine.validation import parse_policy, to_document
+from firewall.models import Simulation
+from firewall.packs.catalogue import Pack
+from firewall.services.event_counts import count_events
+from firewall.services.event_filter import EventFilter, sift, timeline
+from firewall.services.event_groups import Group
+from firewall.services.event_search import nth_newest
+from firewall.services.replay import Replay, Report, read_events
+from workspaces.errors import Conflict
+from workspaces.models import Membership, Role
+
+RUNNING, DONE, FAILED = "running", "done", "failed"
+STRETCH_EVENTS = 5_000
+# How long the request itself replays, and how long a task does before roll-ups and other replays get their turn.
+SECONDS_IN_REQUEST = 0.1
+SECONDS_IN_TASK = 2.0
+MAX_RUNNING_PER_USER = 3
+# A worker that has not saved its progress by then is taken for dead.
+LEASE = timedelta(seconds=30)
+KEPT_FOR = timedelta(days=1)
+
+
+def start(draft: Policy | Pack, scope: EventFilter, *, actor: Membership, preset: Pack | None = None) -> Simulation:
+    """Replay the events that `scope` matches and that exist now. The rules of `preset` go before the draft's."""
+    # A member could find out any argument by counting with one draft after another. A pack cannot be varied.
+    if isinstance(draft, Pack):
+        draft = draft.policy
+    elif reads_arguments(draft) and not actor.has(Role.DEVELOPER):
+        raise PermissionDenied("This policy reads arguments, and its counts would give them away. Ask a developer.")
+    if preset:
+        first = [structs.replace(rule, priority=-MAX_PRIORITY) for rule in preset.policy.rules]
+        draft = structs.replace(draft, rules=[*first, *draft.rules][:MAX_RULES])
+    if visible_to(actor).filter(author=actor.user, status=RUNNING).count() >= MAX_RUNNING_PER_USER:
+        raise Conflict(f"You have {MAX_RUNNING_PER_USER} simulations running. Wait for one to finish, or stop it.")
+    now = timezone.now()
+    scope = scope.within(end_id=event_ids.first_id_at(now + timedelta(microseconds=1)))
+    simulation = Simulation(workspace_id=actor.workspace_id, author=actor.user, busy_until=now, status=RUNNING)
+    simulation.draft = jsontext.dumps(to_document(draft, compact=True)).decode()
+    _replay(simulation, compile_policy(draft), scope, Report(), SECONDS_IN_REQUEST)
+    done = simulation.status == DONE
+    simulation.expected = report_of(simulation).total if done else count_events(actor.workspace_id, scope)
+    simulation.save()
+    return simulation
+
+
+def visible_to(actor: Membership) -> QuerySet[Simulation]:
+    simulations = Simulation.objects.filter(workspace_id=actor.workspace_id).defer("draft")
+    return simulations if actor.has(Role.DEVELOPER) else simulations.filter(author=actor.user)
+
+
+def report_of(simulation: Simulation) -> Report:
+    """The whole report once the simulation is done, and until then the report so far."""
+    return msgspec.json.decode(simulation.report, type=Report)
+
+
+def wait_for(simulation: Simulation, seconds: float) -> Simulation:
+    """The simulation once it has ended, or as it stands when the time is up."""
+    deadline = time.monotonic() + seconds
+    running = Simulation.objects.filter(pk=simulation.pk, status=RUNNING)
+    while running.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return Simulation.objects.filter(pk=simulation.pk).first() or simulation
+
+
+def advance_one() -> bool:
+    """Give a turn to the simulation that has waited longest. True if there was one."""
+    now = timezone.now()
+    waiting = Simulation.objects.filter(status=RUNNING, busy_until__lte=now)
+    simulation = waiting.order_by("busy_until").first()
+    if simulation is None or not waiting.filter(pk=simulation.pk).update(busy_until=now + LEASE):
+        return False
+    # Progress is saved only onto the state that it started from, so no stretch is ever counted twice.
+    unmoved = Simulation.objects.filter(pk=simulation.pk, remaining=simulation.remaining, status=RUNNING)
+    try:
+        draft = compile_policy(parse_policy(jsontext.loads(simulation.draft)[0]))
+        remaining = msgspec.json.decode(simulation.remaining, type=EventFilter)
+        _replay(simulation, draft, remaining, report_of(simulation), SECONDS_IN_TASK)
+    except Exception:
+        unmoved.update(status=FAILED)
+        raise
+    unmoved.update(
+        remaining=simulation.remaining, report=simulation.report, status=simulation.status, busy_until=timezone.now()
+    )
+    return True
+
+
+def forget_old() -> None:
+    Simulation.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+
+
+def _replay(simulation: Simulation, draft: CompiledPolicy, left: EventFilter, report: Report, seconds: float) -> None:
+    workspace_id, deadline = simulation.workspace_id, time.monotonic() + seconds
+    replay = Replay(workspace_id, draft, report)
+    groups: dict[int, Group] = {}
+    while True:
+        floor = nth_newest(timeline(workspace_id, left), STRETCH_EVENTS) or 0
+        stretch = left.within(first_id=floor)
+        replay.add(read_events(sift(timeline(workspace_id, stretch), workspace_id, stretch), groups), groups)
+        left = left.within(end_id=floor)
+        if not floor or time.monotonic() >= deadline:
+            break
+    simulation.remaining = msgspec.json.encode(left).decode()
+    simulation.report = msgspec.json.encode(report).decode()
+    simulation.status = RUNNING if floor else DONE
