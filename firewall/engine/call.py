@@ -16,6 +16,8 @@ class Payload(Struct, frozen=True):
     value: Any
     # Why `value` cannot be relied on, to follow "the arguments": "are not valid JSON". Empty when it can.
     fault: str = ""
+    # Parts of `value` are not at hand, and the marks of `firewall.engine.gaps` stand in their place.
+    partial: bool = False
 
     @classmethod
     def of_arguments(cls, arguments: Any, *, check_repeats: bool = True) -> Self:
@@ -89,3 +91,5 @@ class Decision(Struct, frozen=True):
     cleaned: Any = None
     # `egress` when a destination decided rather than the call's own stage.
     stage: Stage | None = None
+    # The deciding rule's index in the policy's `rules`, which a draft's rules have although they have no id.
+    rule_index: int | None = None

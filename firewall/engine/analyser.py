@@ -1,0 +1,168 @@
+"""Rules that can never match because of an earlier one, and globs that match no tool that has been seen."""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from firewall.engine.globs import GlobIndex, alternatives, is_bare, matches, spellings
+from firewall.engine.names import Names, guards, names_of
+from firewall.engine.schema import Policy, Rule, walk_order
+
+# A tool as (name, namespace, server), or just its name.
+Tool = tuple[str, str, str] | str
+
+_SEPARATORS = re.compile(r"[._\- ]+")
+# Looking for a misspelling is slow, so only so many globs of a policy get that help.
+_MAX_SPELLING_SEARCHES = 10
+_MAX_SPELLING_CANDIDATES = 20
+_STAGES_WITHIN = {"": ("", "inbound", "response", "mcp")}
+
+
+class RuleWarning(Struct, frozen=True):
+    # In the policy's `rules`.
+    rule_index: int
+    kind: Literal["shadowed", "unmatched", "ineffective"]
+    message: str
+    # For `shadowed`, the index of the rule that comes first; for `unmatched`, the near miss among the tools seen.
+    earlier_index: int | None = None
+    near_miss: str = ""
+
+
+def analyse(policy: Policy, tools: Iterable[Tool] = (), now: float = 0) -> list[RuleWarning]:
+    """In the order of the rules. With no tools seen yet, no glob is called unmatched."""
+    rules = {
+        index: policy.rules[index]
+        for index in walk_order(policy.rules)
+        if policy.rules[index].enabled and now < _expiry(policy.rules[index])
+    }
+    seen = [names_of(tool) if isinstance(tool, str) else names_of(*tool) for tool in tools]
+    warnings = [*_shadowed(rules, policy), *_ineffective(rules), *(_unmatched(rules, seen) if seen else ())]
+    return sorted(warnings, key=lambda warning: warning.rule_index)
+
+
+def _expiry(rule: Rule) -> float:
+    return rule.expires_at.timestamp() if rule.expires_at else math.inf
+
+
+def _shadowed(rules: dict[int, Rule], policy: Policy) -> Iterator[RuleWarning]:
+    positions = {index: position for position, index in enumerate(walk_order(policy.rules))}
+    enders = GlobIndex(
+        (index, glob) for index, rule in rules.items() if _ends_walk(rule) for glob in alternatives(rule.tool_name_glob)
+    )
+    for index, rule in rules.items():
+        # One glob covers another exactly when it matches the other's own text: only its stars can match a star.
+        firsts = []
+        for spelling in (spelling for glob in alternatives(rule.tool_name_glob) for spelling in spellings(glob)):
+            earlier = sorted(enders.matching(spelling), key=positions.__getitem__)
+            covering = (
+                other for other in earlier if positions[other] < positions[index] and _covers(rules[other], rule)
+            )
+            firsts.append(next(covering, None))
+        if None not in firsts and (first := firsts[0]) is not None:
+            yield RuleWarning(index, "shadowed", _shadowed_message(rule, rules[first], positions[first]), first)
+
+
+def _shadowed_message(rule: Rule, earlier: Rule, position: int) -> str:
+    title = f'Rule "{earlier.label}"' if earlier.label else f"Rule {position + 1}"
+    # A guarding rule is also tried on bare names, which a rule that lets tools through is not.
+    if guards(rule.verdict) and not guards(earlier.verdict) and not earlier.tool_name_glob.startswith("*"):
+        return (
+            f"{title} comes first and lets these calls through, so this rule never sees them. Move it above that one."
+        )
+    return f"{title} comes first and matches every call that this rule would, so this rule can never match."
+
+
+def _ends_walk(rule: Rule) -> bool:
+    only_cleans = rule.verdict == "mask" or (rule.verdict == "sanitize" and is_bare(rule.tool_name_glob))
+    return not rule.shadow and not only_cleans
+
+
+def _covers(earlier: Rule, later: Rule) -> bool:
+    """Whether `earlier` ends the walk for every call that `later` matches, their tool globs aside."""
+    return (
+        later.stage in _STAGES_WITHIN.get(earlier.stage, (earlier.stage,))
+        and _expiry(earlier) >= _expiry(later)
+        and all(matches(earlier.skill_name_glob or "*", glob) for glob in spellings(later.skill_name_glob or "*"))
+        and _covers_destinations(earlier, later)
+        and all(clause in _clauses(later) for clause in _clauses(earlier))
+        # A later rule for offers still sees the tools that a condition leaves on offer.
+        and not (earlier.args_match and later.stage == "inbound")
+    )
+
+
+def _covers_destinations(earlier: Rule, later: Rule) -> bool:
+    if not earlier.egress or not later.egress:
+        return True
+    listed = "*" in earlier.egress.deny or set(later.egress.deny) <= set(earlier.egress.deny)
+    return listed and set(earlier.egress.allow) <= set(later.egress.allow)
+
+
+def _clauses(rule: Rule) -> list[Any]:
+    return rule.args_match["clauses"] if rule.args_match else []
+
+
+def _ineffective(rules: dict[int, Rule]) -> Iterator[RuleWarning]:
+    for index, rule in rules.items():
+        if rule.stage == "inbound" and (rule.verdict == "sanitize" or any(map(_reads_arguments, _clauses(rule)))):
+            message = "An offered tool has no arguments yet, so on the stage inbound there are none to read or clean."
+            yield RuleWarning(index, "ineffective", message)
+
+
+def reads_arguments(policy: Policy) -> bool:
+    """Whether any verdict of the policy can depend on what a call or a result holds."""
+    return any(
+        rule.sanitize or rule.mask or rule.egress or any(map(_reads_arguments, _clauses(rule))) for rule in policy.rules
+    )
+
+
+def _reads_arguments(clause: dict[str, Any]) -> bool:
+    members = clause.get("all") or clause.get("any") or ([clause["not"]] if "not" in clause else [])
+    paths = (clause.get("path"), clause.get("value_from"))
+    return any(map(_reads_arguments, members)) or any(path and path.startswith("$") for path in paths)
+
+
+def _unmatched(rules: dict[int, Rule], seen: list[Names]) -> Iterator[RuleWarning]:
+    named = {index: rule for index, rule in rules.items() if not is_bare(rule.tool_name_glob)}
+    globs = GlobIndex((index, glob) for index, rule in named.items() for glob in alternatives(rule.tool_name_glob))
+    passing = globs.matching(*{form for names in seen for form in names.passing})
+    guarding = globs.matching(*{form for names in seen for form in names.guarding})
+    idle = {
+        index: rule.tool_name_glob
+        for index, rule in named.items()
+        if index not in passing and not (index in guarding and guards(rule.verdict))
+    }
+    near_misses = _near_misses(idle, seen) if idle else {}
+    for index, glob in idle.items():
+        message = "No tool seen so far matches " + (f"{glob}." if len(alternatives(glob)) == 1 else "these globs.")
+        if near_miss := near_misses.get(index, ""):
+            message += f" Did you mean {near_miss}?"
+        yield RuleWarning(index, "unmatched", message, near_miss=near_miss)
+
+
+def _near_misses(idle: dict[int, str], seen: list[Names]) -> dict[int, str]:
+    """The tool that each glob would match but for case, separators or a prefix; failing that, one spelt alike."""
+    loose_names = {_loose(form): names.dotted for names in seen for form in names.guarding}
+    loose_names |= {_loose(form): names.dotted for names in seen for form in names.passing}
+    # A rule that lists many globs covers tools of other agents on purpose.
+    single = {index: _loose(glob) for index, glob in idle.items() if len(alternatives(glob)) == 1}
+    loose_globs = GlobIndex(single.items())
+    found: dict[int, str] = {}
+    for loose_name, dotted in loose_names.items():
+        for index in loose_globs.matching(loose_name):
+            found.setdefault(index, dotted)
+    for index in [index for index in single if index not in found][:_MAX_SPELLING_SEARCHES]:
+        word = single[index].strip("*.")
+        similar = [name for name in loose_names if abs(len(name) - len(word)) <= 2]
+        similar = [name for name in similar if name[:3] == word[:3] or name[-3:] == word[-3:]]
+        similar.sort(key=lambda name: -sum(map(str.__eq__, name + name[::-1], word + word[::-1])))
+        if close := difflib.get_close_matches(word, similar[:_MAX_SPELLING_CANDIDATES], n=1, cutoff=0.85):
+            found[index] = loose_names[close[0]]
+    return found
+
+
+def _loose(name: str) -> str:
+    return _SEPARATORS.sub(".", name.lower())

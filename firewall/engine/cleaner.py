@@ -1,0 +1,177 @@
+"""Finds what detectors and custom patterns match in a JSON value, at any depth, and replaces it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from firewall.engine import jsontext
+from firewall.engine.detectors import PRESETS, Detector
+from firewall.engine.gaps import MARK, redacted
+from firewall.engine.jsontext import Ambiguous
+from firewall.engine.patterns import Pattern, compile_set
+from firewall.engine.problems import unknown
+from firewall.engine.schema import Redaction
+from firewall.engine.truth import NO, Context, Finding, OperandError, Test, agree
+from firewall.engine.values import MAX_EMBEDDING, embedded_json, pairs_of, respell, scalars
+
+# Fullwidth forms and the spaces and dashes that word processors put in. Folding them keeps every offset.
+_LOOKALIKES = "\u00a0\u2007\u2009\u202f\u3000\u2010-\u2015\u2212\uff01-\uff5e"
+_LOOKALIKE = re.compile(f"[{_LOOKALIKES}]")
+# What a hint cannot see through: those characters, and the escapes of JSON inside a string.
+_DISGUISE = rf"[{_LOOKALIKES}]|\\[u/]"
+
+
+class Cleaner:
+    def __init__(self, detectors: Sequence[Detector], custom: Sequence[Pattern] = ()) -> None:
+        self._detectors = tuple(detectors)
+        self._custom = custom
+        self._hints = _hints_of(self._detectors)
+
+    @staticmethod
+    def joined(cleaners: Sequence["Cleaner"]) -> "Cleaner":
+        """All in one pass: a cleaner that saw only what another had left could miss the rest of a secret."""
+        if len(cleaners) == 1:
+            return cleaners[0]
+        detectors = dict.fromkeys(detector for cleaner in cleaners for detector in cleaner._detectors)
+        return Cleaner(list(detectors), [pattern for cleaner in cleaners for pattern in cleaner._custom])
+
+    def is_clean(self, text: bytes) -> bool:
+        """A quick pass over a value's JSON text. False only means that it needs a closer look."""
+        return not self._custom and not self._hints(text)
+
+    def clean(self, value: Any, *, readable: bool = True) -> tuple[Any, dict[str, None]]:
+        """The value after replacements, and the names of what was replaced. JSON text hides repeated keys."""
+        found: dict[str, None] = {}
+        if readable and not isinstance(value, str) and self.is_clean(jsontext.dumps(value)):
+            return value, found
+        cleaned = self._clean(value, "", found, MAX_EMBEDDING)
+        return (cleaned if found else value), found
+
+    def _clean(self, value: Any, key: str, found: dict[str, None], embeddings: int) -> Any:
+        if isinstance(value, dict):
+            return self._clean_object(value, key, found, embeddings)
+        if isinstance(value, list):
+            return [
+                self._clean(item, _flag_before(value, index) or key, found, embeddings)
+                for index, item in enumerate(value)
+            ]
+        if value is None or isinstance(value, bool):
+            return value
+        text = value if isinstance(value, str) else str(value)
+        cleaned = self._clean_text(text, key, found, embeddings)
+        return value if cleaned is text else cleaned
+
+    def _clean_object(self, value: dict[str, Any], key: str, found: dict[str, None], embeddings: int) -> Any:
+        # {"name": "Authorization", "value": ...} names its value as a key would.
+        label = value.get("name") or value.get("key")
+        pairs = []
+        renamed: dict[str, int] = {}
+        for name, child in pairs_of(value):
+            child_key = name if name != "value" else label if isinstance(label, str) else key
+            cleaned_name = self._clean_text(name, "", found, 0)
+            if cleaned_name is not name:
+                cleaned_name = _unused_key(cleaned_name, value, renamed)
+            pairs.append((cleaned_name, self._clean(child, child_key, found, embeddings)))
+        return Ambiguous(pairs) if isinstance(value, Ambiguous) else dict(pairs)
+
+    def _clean_text(self, text: str, key: str, found: dict[str, None], embeddings: int) -> str:
+        """Returns `text` itself when nothing in it matches."""
+        hints = self._hints(f'{key[-64:]}":"{text}'.encode(errors="surrogatepass"))
+        if not hints and not self._custom:
+            return text
+        if embeddings and (inner := embedded_json(text)) is not None:
+            cleaned = self._clean(inner, key, found, embeddings - 1)
+            return text if _same(inner, cleaned) else respell(text, inner, cleaned)
+        spans = self._spans(text, key, hints or ())
+        if not spans:
+            return text
+        pieces, position = [], 0
+        for start, end, name in sorted(spans, key=lambda span: (span[0], -span[1])):
+            if start >= position:
+                pieces += [text[position:start], redacted(name)]
+                found[name] = None
+            position = max(position, end)
+        return "".join([*pieces, text[position:]])
+
+    def _spans(self, text: str, key: str, hints: Sequence[int]) -> list[tuple[int, int, str]]:
+        folded = text
+        if len(self._detectors) in hints:
+            folded = _LOOKALIKE.sub(_fold, text)
+            hints = self._hints(f'{key[-64:]}":"{folded}'.encode(errors="surrogatepass")) or ()
+        detectors = [detector for index, detector in enumerate(self._detectors) if index in hints]
+        spans = [(*span, detector.name) for detector in detectors for span in detector.spans(folded, key)]
+        spans += [(*span, "custom") for pattern in self._custom for span in pattern.spans(text)]
+        if spans and "[redacted:" in text:
+            # What an earlier rule put in is not replaced again.
+            marked = {at for mark in MARK.finditer(text) for at in range(*mark.span()) if mark[0] in _OUR_MARKS}
+            spans = [span for span in spans if not marked.issuperset(range(span[0], span[1]))]
+        return spans
+
+
+_OUR_MARKS = {redacted(name) for name in (*PRESETS, "custom", "credential", "national_id")}
+
+
+def compile_cleaner(settings: Redaction) -> Cleaner:
+    if not settings.presets and not settings.custom:
+        raise OperandError("Choose at least one preset, or give a custom pattern.", "presets")
+    for index, source in enumerate(settings.custom):
+        if not source:
+            raise OperandError("A pattern cannot be empty.", "custom", index)
+    custom = [Pattern(source, "custom", index) for index, source in enumerate(settings.custom)]
+    return Cleaner(_presets(settings.presets, "presets"), custom)
+
+
+def compile_detects(operand: Any) -> Test:
+    names = [operand] if isinstance(operand, str) else operand
+    if not isinstance(names, list) or not names:
+        raise OperandError("Expected a list of one or more detector presets.")
+    cleaner = Cleaner(_presets(names))
+
+    def test(value: Any, context: Context) -> Finding:
+        cleaned, found = cleaner.clean(value)
+        if not found:
+            return NO
+        words = f"holds a match for {PRESETS[next(iter(found))].label}"
+        changed = [old != new for old, new in zip(scalars(value), scalars(cleaned), strict=True)]
+        # A match in a key is one more value.
+        return agree(Finding(truth, words) for truth in (True, *changed))
+
+    return test
+
+
+def _unused_key(name: str, taken: dict[str, Any], uses: dict[str, int]) -> str:
+    """`name`, numbered if need be, so that two keys never become one. `uses` counts across one object."""
+    while True:
+        uses[name] = uses.get(name, 0) + 1
+        candidate = name if uses[name] == 1 else f"{name}#{uses[name]}"
+        if candidate not in taken:
+            return candidate
+
+
+def _presets(names: list[Any], *path: str) -> list[Detector]:
+    for index, name in enumerate(names):
+        if not isinstance(name, str) or name not in PRESETS:
+            raise OperandError(unknown("detector preset", name, PRESETS), *path, index)
+    return [detector for name, detector in PRESETS.items() if name in names]
+
+
+@lru_cache(maxsize=256)
+def _hints_of(detectors: tuple[Detector, ...]) -> Any:
+    return compile_set([*(detector.hint for detector in detectors), _DISGUISE])
+
+
+def _flag_before(items: list[Any], index: int) -> str:
+    """In an argv, `--password` names the item after it."""
+    before = items[index - 1] if index else None
+    return before if isinstance(before, str) and before.startswith("--") and "=" not in before else ""
+
+
+def _fold(character: re.Match[str]) -> str:
+    folded = unicodedata.normalize("NFKC", character[0])
+    return folded if folded.isascii() else "-"
+
+
+def _same(before: Any, after: Any) -> bool:
+    return all(old is new for old, new in zip(scalars(before, keys=True), scalars(after, keys=True), strict=True))

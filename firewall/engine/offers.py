@@ -1,0 +1,94 @@
+"""The walk for a tool on offer, which has no arguments yet: it is refused only if every call to it would be."""
+
+from firewall.engine.call import ToolCall
+from firewall.engine.compiler import CompiledPolicy, CompiledRule, Plan
+from firewall.engine.gaps import UNKNOWN
+from firewall.engine.outcomes import Outcome, furthest
+from firewall.engine.truth import YES, Context, Finding
+from firewall.engine.walk import match_words
+
+_DEPENDS = Finding(False, "it depends on the arguments, which an offered tool does not have yet")
+_LIST_THE_TOOLS = "list the server's allowed tools in the request, so that each can be judged"
+
+
+class OfferWalk:
+    def __init__(self, policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> None:
+        self.policy = policy
+        self.plan = plan
+        self.call = call
+        self.now = now
+        self.context = Context(UNKNOWN, call.caller)
+        self.noted: list[Outcome] = []
+        self.seen: dict[int, Finding] = {}
+
+    def run(self) -> Outcome:
+        outcome = self._walk()
+        if outcome.verdict != "deny" and self.call.hosted:
+            return self._unenforceable(self.plan.rules) or self._unenforceable(self.plan.egress) or outcome
+        return outcome
+
+    def _walk(self) -> Outcome:
+        # The first rule that would let some call through, and the audit rules that mark every call.
+        admits: Outcome | None = None
+        marks: list[Outcome] = []
+        for rule in self.plan.rules:
+            if self.now >= rule.expires:
+                continue
+            least, most = self._bounds(rule)
+            here = rule.stage in ("", "inbound")
+            words = least.words or match_words(rule)
+            if rule.verdict == "deny":
+                if not here or least.truth is False or self._fits_only_some_tools(rule):
+                    continue
+                if admits and rule.stage != "inbound":
+                    if not rule.shadow:
+                        return admits
+                elif rule.shadow:
+                    self.noted.append(Outcome("deny", rule, words))
+                else:
+                    return Outcome("deny", rule, words)
+            elif self.plan.ends_walk(rule) and most.truth:
+                verdict = rule.verdict if rule.verdict == "audit" else "allow"
+                if least.truth and here:
+                    return furthest([*marks, Outcome(verdict, rule, words)])
+                if least.truth or not self.call.hosted:
+                    admits = admits or Outcome(verdict, rule, "some calls to the tool can pass")
+            elif rule.verdict == "audit" and here and least.truth is not False:
+                (self.noted if rule.shadow else marks).append(Outcome("audit", rule, words))
+        return self._default(admits, marks)
+
+    def _default(self, admits: Outcome | None, marks: list[Outcome]) -> Outcome:
+        verdict, reason = self.policy.policy.default_verdict, self.policy.default_reason
+        if verdict != "deny":
+            return furthest([*marks, Outcome(verdict, None, reason)])
+        if self.call.whole_server:
+            reason = f"no rule allows every tool of the server, and the default verdict is deny; {_LIST_THE_TOOLS}"
+        elif self.call.hosted:
+            reason = "the provider runs this tool, no rule allows every call to it, and the default verdict is deny"
+        return admits or Outcome("deny", None, reason)
+
+    def _fits_only_some_tools(self, rule: CompiledRule) -> bool:
+        return self.call.whole_server and rule.named and rule.stage != "inbound"
+
+    def _unenforceable(self, rules: list[CompiledRule]) -> Outcome | None:
+        """The provider runs the calls unseen, so a rule that names the tool and might act on one refuses it now."""
+        for rule in rules:
+            if self.now >= rule.expires or rule.stage == "inbound":
+                continue
+            least, most = self._bounds(rule)
+            if not rule.guards:
+                if least.truth and not rule.stage and not rule.shadow:
+                    break
+            elif rule.named and most.truth is not False:
+                action = "deny" if rule.verdict == "deny" else "clean"
+                words = f"it might {action} a call, and the provider runs these calls where no rule can be applied"
+                outcome = Outcome("deny", rule, f"{words}; {_LIST_THE_TOOLS}" if self.call.whole_server else words)
+                if not rule.shadow:
+                    return outcome
+                self.noted.append(outcome)
+        return None
+
+    def _bounds(self, rule: CompiledRule) -> tuple[Finding, Finding]:
+        least, most = rule.condition.bounds(self.context) if rule.condition else (YES, YES)
+        self.seen[rule.position] = _DEPENDS if least.truth is False and most.truth is not False else least
+        return least, most

@@ -1,0 +1,154 @@
+"""A clause's `path`: JSONPath into the payload, or a fact about the caller."""
+
+import re
+from collections.abc import Callable
+from enum import Enum
+from functools import lru_cache
+from typing import Any
+
+from firewall.engine.gaps import has_gap, is_marked
+from firewall.engine.truth import Context, OperandError
+from firewall.engine.values import holds_json, scalars
+
+MAX_PATH = 1_000
+
+_NAME = r"[^\W\d][\w-]*"
+_QUOTED = r"""(?:'[^'\\]*'|"[^"\\]*")"""
+_STEP = re.compile(
+    rf"(?P<deep>\.(?=\.)|\.\.(?=\[))?(?:\.(?P<name>{_NAME})|(?P<all>\.\*|\[\*\])|\[(?P<index>0|-?[1-9]\d{{0,8}})\]"
+    rf"|\[ *(?P<names>{_QUOTED}(?: *, *{_QUOTED})*) *\])"
+)
+
+# The members to take from an object, the item to take from a list, or None for all of either.
+Step = tuple[str, ...] | int | None
+
+
+class Doubt(Enum):
+    """Stands in a selection for values that could not be selected. Its value follows the path in a reason."""
+
+    JSON_TEXT = "runs into a string that holds JSON"
+    CALLER = "is not known"
+    TOO_DEEP = "is nested too deeply to search"
+    GAP = "is not at hand"
+
+
+class Path:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.is_caller = text.startswith("caller.") and text != "caller."
+        # The key that the selected values stand under, when the path ends in just one.
+        self.key = ""
+        self._steps: list[tuple[Step, bool]] = []
+        self._query: Callable[[Any], list[Any]] | None = None
+        if self.is_caller:
+            return
+        if not text.startswith("$"):
+            raise OperandError('A path starts with "$" or "caller.", such as $.command or caller.role.')
+        position = 1
+        while step := _STEP.match(text, position):
+            self._steps.append((_read_step(step), bool(step["deep"])))
+            position = step.end()
+        if position < len(text):
+            from firewall.engine.path_queries import compile_query
+
+            self._query = compile_query(text)
+        elif self._steps and isinstance(last := self._steps[-1][0], tuple) and len(last) == 1:
+            self.key = last[0]
+
+    def select(self, context: Context) -> list[Any]:
+        """The selected values, and a `Doubt` for each reason that there may be others."""
+        if self.is_caller:
+            return [self._of_caller(context)]
+        partial = context.payload.partial
+        nodes = [context.payload.value]
+        doubts: list[Any] = []
+        for step, deep in self._steps:
+            if deep:
+                nodes = _descendants(nodes)
+            nodes = _children(nodes, step, partial, doubts)
+        if self._query:
+            return self._run_query(self._query, nodes, context) + doubts
+        return nodes + doubts
+
+    def _of_caller(self, context: Context) -> Any:
+        caller, name = context.caller, self.text.removeprefix("caller.")
+        value = (getattr(caller, name) or None) if name in ("user", "role", "key") else caller.attributes.get(name)
+        return Doubt.CALLER if value is None else value
+
+    @staticmethod
+    def _run_query(query: Callable[[Any], list[Any]], region: list[Any], context: Context) -> list[Any]:
+        """`region` is what the path's simple start selects: the rest of it might look anywhere in there."""
+        if context.payload.partial and has_gap(context.payload.value):
+            return [Doubt.GAP]
+        try:
+            nodes = query(context.payload.value)
+        except RecursionError:
+            return [Doubt.TOO_DEEP]
+        selected = {id(value) for value in scalars(nodes)}
+        unread = (value for value in scalars(region) if isinstance(value, str) and id(value) not in selected)
+        return [*nodes, Doubt.JSON_TEXT] if any(map(holds_json, unread)) else nodes
+
+
+def compile_path(text: object, field: str) -> Path:
+    if not isinstance(text, str) or len(text) > MAX_PATH:
+        raise OperandError(f"Expected a path of at most {MAX_PATH:,} characters, such as $.command.", field)
+    try:
+        return _shared_path(text)
+    except OperandError as error:
+        raise OperandError(str(error), field) from None
+
+
+_shared_path = lru_cache(maxsize=1024)(Path)
+
+
+def _read_step(step: re.Match[str]) -> Step:
+    if step["all"]:
+        return None
+    if step["index"]:
+        return int(step["index"])
+    return (step["name"],) if step["name"] else tuple(name[1:-1] for name in re.findall(_QUOTED, step["names"]))
+
+
+def _children(nodes: list[Any], step: Step, partial: bool, doubts: list[Any]) -> list[Any]:
+    children: list[Any] = []
+    for node in nodes:
+        if isinstance(node, dict):
+            if isinstance(step, tuple):
+                for name in step:
+                    if name in node:
+                        children.append(node[name])
+                    elif partial and is_marked(node):
+                        doubts.append(Doubt.GAP)
+            elif step is None and partial and is_marked(node):
+                children += (child for key, child in node.items() if not is_marked(key))
+                doubts.append(Doubt.GAP)
+            elif step is None:
+                children += node.values()
+        elif isinstance(node, list):
+            if step is None:
+                children += node
+            elif isinstance(step, int):
+                if partial and is_marked(node):
+                    doubts.append(Doubt.GAP)
+                elif -len(node) <= step < len(node):
+                    children.append(node[step])
+        elif isinstance(node, str):
+            if partial and is_marked(node):
+                doubts.append(Doubt.GAP)
+            elif holds_json(node):
+                doubts.append(Doubt.JSON_TEXT)
+    return children
+
+
+def _descendants(nodes: list[Any]) -> list[Any]:
+    """The nodes and all below them, each once, however many of the nodes it is below."""
+    found, seen, stack = [], set(), nodes[::-1]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, dict | list):
+            if id(node) in seen:
+                continue
+            seen.add(id(node))
+            stack.extend(reversed(node.values()) if isinstance(node, dict) else reversed(node))
+        found.append(node)
+    return found

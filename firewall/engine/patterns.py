@@ -1,0 +1,56 @@
+"""Regular expressions that users write. RE2 runs them all, in time linear in the text."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import re2
+
+from firewall.engine.truth import OperandError
+from firewall.engine.values import SURROGATE
+
+MAX_PATTERN = 10_000
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+
+
+class Pattern:
+    def __init__(self, source: str, *path: str | int) -> None:
+        if len(source) > MAX_PATTERN:
+            raise OperandError(f"This pattern is longer than the limit of {MAX_PATTERN:,} characters.", *path)
+        try:
+            self._compiled = re2.compile(_encodable(source), _OPTIONS)
+        except re2.error as error:
+            fault = error.args[0].decode(errors="replace")[:120]
+            advice = " RE2 has no look-around or back-references." if "perl" in fault or "escape" in fault else ""
+            raise OperandError(f"This pattern does not compile: {fault}.{advice}", *path) from None
+
+    def find(self, text: str) -> int:
+        """Where the first match starts, or -1."""
+        # The library converts offsets for `str`, which costs more than a short search does.
+        match = self._compiled.search(text.encode() if text.isascii() else _encodable(text))
+        return -1 if match is None else int(match.start())
+
+    def matches_whole(self, text: str) -> bool:
+        return self._compiled.fullmatch(_encodable(text)) is not None
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Each match that is not empty."""
+        for match in self._compiled.finditer(text.encode() if text.isascii() else _encodable(text)):
+            start, end = match.span()
+            if end > start:
+                yield start, end
+
+
+def compile_set(sources: Sequence[str]) -> Callable[[bytes], list[int] | None]:
+    """One pass over UTF-8 text that tells which of our own patterns occur in it."""
+    patterns = re2.Set.SearchSet(_OPTIONS)
+    for source in sources:
+        patterns.Add(source)
+    patterns.Compile()
+    match: Callable[[bytes], list[int] | None] = patterns.Match
+    return match
+
+
+def _encodable(text: str) -> str:
+    return SURROGATE.sub("\ufffd", text)

@@ -1,0 +1,36 @@
+"""Sample calls, and the tests that a policy carries."""
+
+from msgspec import Struct
+
+from firewall.engine.call import Decision
+from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.decide import decide
+from firewall.engine.schema import Policy, PolicyTest, SampleCall
+
+__all__ = ["FailedTest", "SampleCall", "failing_tests", "passes"]
+
+
+class FailedTest(Struct, frozen=True):
+    # In the policy's `tests`.
+    index: int
+    test: PolicyTest
+    decision: Decision
+
+    @property
+    def message(self) -> str:
+        name = f'"{self.test.name}"' if self.test.name else f"{self.index + 1} ({self.test.tool_name})"
+        return f"Test {name} expects {self.test.expect} but gets {self.decision.verdict}: {self.decision.reason}."
+
+
+def passes(test: PolicyTest, decision: Decision) -> bool:
+    """What shadow mode would have done counts too, so that switching it on or off breaks no test."""
+    return test.expect in (decision.verdict, decision.shadow_verdict)
+
+
+def failing_tests(policy: Policy | CompiledPolicy, now: float) -> list[FailedTest]:
+    if isinstance(policy, Policy):
+        if not policy.tests:
+            return []
+        policy = compile_policy(policy)
+    results = (FailedTest(i, test, decide(policy, test.to_call(), now)) for i, test in enumerate(policy.policy.tests))
+    return [result for result in results if not passes(result.test, result.decision)]

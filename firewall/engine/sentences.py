@@ -1,0 +1,78 @@
+"""A rule as a sentence."""
+
+from typing import Any
+
+from firewall.engine.detectors import PRESET_LABELS
+from firewall.engine.globs import alternatives, is_bare
+from firewall.engine.operators import OPERATORS
+from firewall.engine.schema import Redaction, Rule
+
+STAGE_LABELS = {
+    "": "Offers and calls",
+    "inbound": "Tools offered to the model",
+    "response": "Calls that the model made",
+    "mcp": "Calls about to run",
+    "result": "What a tool returned",
+    "egress": "Destinations",
+}
+_SUBJECTS = {
+    "": "{}",
+    "inbound": "offering {}",
+    "response": "the model's calls to {}",
+    "mcp": "running {}",
+    "result": "results of {}",
+    "egress": "{}",
+}
+_MAX_LISTED = 4
+
+
+def sentence(rule: Rule) -> str:
+    """Such as "Deny shell.exec when $.command runs rm with -r and -f." Shadow and expiry are left to the page."""
+    tools = "any tool" if is_bare(rule.tool_name_glob) else _listed(alternatives(rule.tool_name_glob), "or")
+    if rule.skill_name_glob:
+        tools += f" of the skill {rule.skill_name_glob}"
+    subject = _SUBJECTS[rule.stage].format(tools)
+    if redaction := rule.sanitize or rule.mask:
+        subject = subject if rule.mask else f"the arguments of {tools}"
+        text = f"Redact {_redacted(redaction)} in {subject}"
+    else:
+        text = f"{rule.verdict.capitalize()} {subject}"
+    if rule.egress:
+        text += f" reaching {'any destination' if '*' in rule.egress.deny else _listed(rule.egress.deny, 'or')}"
+        text += f", except {_listed(rule.egress.allow, 'and')}" if rule.egress.allow else ""
+    return f"{text} when {condition_words(rule.args_match)}." if rule.args_match else f"{text}."
+
+
+def condition_words(args_match: dict[str, Any]) -> str:
+    return _clause({"all": args_match["clauses"]}, negated=False, nested=False)
+
+
+def _clause(clause: dict[str, Any], *, negated: bool, nested: bool) -> str:
+    if "not" in clause:
+        return _clause(clause["not"], negated=not negated, nested=nested)
+    members = clause.get("all") or clause.get("any")
+    if members and len(members) == 1:
+        return _clause(members[0], negated=negated, nested=nested)
+    if members:
+        joint = " and " if ("all" in clause) != negated else " or "
+        words = joint.join(_clause(member, negated=negated, nested=True) for member in members)
+        return f"({words})" if nested else words
+    operator = OPERATORS[clause["op"]]
+    if operator.name == "exists" and clause.get("value") is False:
+        negated = not negated
+    operand = clause.get("value_from") or operator.describe(clause.get("value"))
+    subject = "any value" if clause["path"] == "$" and not negated else clause["path"]
+    return f"{subject} {operator.negation if negated else operator.label} {operand}".rstrip()
+
+
+def _redacted(redaction: Redaction) -> str:
+    kinds = [f"{PRESET_LABELS[name]}{'es' if name == 'email' else 's'}" for name in redaction.presets]
+    if count := len(redaction.custom):
+        kinds.append("matches of a custom pattern" if count == 1 else f"matches of {count} custom patterns")
+    return _listed(kinds, "and")
+
+
+def _listed(items: list[str], joint: str) -> str:
+    if len(items) > _MAX_LISTED + 1:
+        items = [*items[:_MAX_LISTED], f"{len(items) - _MAX_LISTED} more"]
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else items[0]

@@ -1,0 +1,49 @@
+"""The statements that a text holds in any dialect, nested ones included."""
+
+import re
+from functools import lru_cache
+
+from firewall.engine.sql.lexing import splits
+from firewall.engine.sql.parsing import UNREAD, Kinds, parse_skeleton
+
+# Parsing costs far more than splitting, so one text gets this many characters of distinct skeletons.
+MAX_PARSED = 100_000
+_MAX_REMEMBERED = 2_000
+_KEYWORD = re.compile(
+    r"\b(?:select|insert|update|delete|merge|drop|truncate|alter|create|grant|revoke|copy|call|exec|execute|do|replace"
+    r"|into|rename|load|set|prepare|shutdown|kill|attach)\b",
+    re.IGNORECASE,
+)
+
+# Agents repeat the shape of a statement far more often than its text.
+_parse_remembered = lru_cache(maxsize=2048)(parse_skeleton)
+
+
+def statements_in(text: str) -> dict[Kinds, int]:
+    """Each distinct kind of statement, with the offset of the first. `UNREAD` stands for any that cannot be told."""
+    parsed: dict[str, list[Kinds] | None] = {}
+    readings = list(splits(text))
+    offsets = {skeleton: at for reading in readings for skeleton, at in reading.items()}
+    room = MAX_PARSED
+    for skeleton in offsets:
+        room -= len(skeleton)
+        if room < 0:
+            parsed[skeleton] = [UNREAD]
+        else:
+            parsed[skeleton] = (_parse_remembered if len(skeleton) <= _MAX_REMEMBERED else parse_skeleton)(skeleton)
+    found: dict[Kinds, int] = {}
+    for skeleton, statements in parsed.items():
+        for kinds in statements or ():
+            found.setdefault(kinds, offsets[skeleton])
+    unparsed = [skeleton for skeleton, statements in parsed.items() if statements is None]
+    if unparsed and not _are_other_dialects(unparsed, readings):
+        found.setdefault(UNREAD, offsets[unparsed[0]])
+    return found or {UNREAD: 0}
+
+
+def _are_other_dialects(unparsed: list[str], readings: list[dict[str, int]]) -> bool:
+    """Whether some dialect reads the whole text, and what the others fail on has no keyword that it did not see."""
+    failed = set(unparsed)
+    whole = [reading for reading in readings if reading and failed.isdisjoint(reading)]
+    seen = {word.lower() for reading in whole for skeleton in reading for word in _KEYWORD.findall(skeleton)}
+    return bool(whole) and all(word.lower() in seen for skeleton in unparsed for word in _KEYWORD.findall(skeleton))

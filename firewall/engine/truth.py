@@ -1,0 +1,81 @@
+"""What an operator answers, and what it may know of the call besides the value that it judges."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from firewall.engine.call import Caller, Payload
+
+_WORKING_DIRECTORY_KEYS = ("cwd", "workdir", "working_directory", "working_dir", "workingDirectory")
+
+
+class Finding(Struct, frozen=True):
+    # None is unsure.
+    truth: bool | None
+    # Plain words that follow the path, such as "runs rm". They may quote the rule, never the call.
+    words: str = ""
+    # Where the match is in the text, so that the log keeps that part of a long argument.
+    at: int = 0
+    # Unsure only because several values disagree; `words` then describe one that holds.
+    mixed: bool = False
+
+
+YES = Finding(True)
+NO = Finding(False)
+
+
+class OperandError(ValueError):
+    """A clause's `value` does not suit its operator. `path` leads from the value to the part at fault."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class Context:
+    """One call while it is being judged."""
+
+    __slots__ = ("assumed", "caller", "met_gap", "parsed", "payload")
+
+    def __init__(self, payload: Payload, caller: Caller) -> None:
+        self.payload = payload
+        self.caller = caller
+        # What a clause answers about a part of the payload that is not at hand, and whether one had to.
+        self.assumed = False
+        self.met_gap = False
+        # Texts that one rule has parsed, by what they were parsed as, for the rules after it.
+        self.parsed: dict[tuple[str, str], Any] = {}
+
+    @property
+    def working_directory(self) -> str:
+        """The folder that the call says it runs in, or an empty string."""
+        arguments = self.payload.value
+        if isinstance(arguments, dict):
+            for key in _WORKING_DIRECTORY_KEYS:
+                folder = arguments.get(key)
+                if folder and isinstance(folder, str):
+                    return folder
+        return ""
+
+
+# An operator with its operand compiled in.
+Test = Callable[[Any, Context], Finding]
+
+
+def agree(findings: Iterable[Finding]) -> Finding:
+    """One answer for several values: theirs when they agree, else unsure. No values at all is false."""
+    hit = doubt = None
+    missed = False
+    for finding in findings:
+        if finding.truth:
+            hit = hit or finding
+        elif finding.mixed:
+            return finding
+        elif finding.truth is None:
+            doubt = doubt or finding
+        else:
+            missed = True
+        if hit and (missed or doubt):
+            return Finding(None, hit.words, hit.at, mixed=True)
+    return doubt or hit or NO

@@ -1,0 +1,207 @@
+"""From a document to a `Policy`, or to everything that is wrong with it. Forms, API, imports and packs all use this."""
+
+import math
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from firewall.engine.cleaner import compile_cleaner
+from firewall.engine.conditions import compile_condition
+from firewall.engine.egress import EgressLists
+from firewall.engine.globs import alternatives
+from firewall.engine.jsontext import MAX_DEPTH
+from firewall.engine.problems import Location, PolicyError, Problem, printable
+from firewall.engine.schema import Policy, PolicyTest, Rule, SampleCall
+from firewall.engine.shapes import shape_problems, without_nulls
+from firewall.engine.truth import OperandError
+from firewall.engine.values import SURROGATE
+
+__all__ = ["PolicyError", "Problem", "parse_policy", "parse_rule", "parse_sample", "parse_test", "to_document"]
+
+Shape = TypeVar("Shape", bound=Struct)
+
+MAX_PROBLEMS = 50
+_MAX_INTEGER_BITS = 1024
+# YAML anchors can make a small file stand for a huge document.
+_MAX_VALUES = 1_000_000
+
+
+def parse_policy(document: object) -> Policy:
+    policy = _convert(_Plain().copy(document), Policy)
+    problems = [
+        Problem((field, index, *problem.path), problem.message)
+        for field, found in (
+            ("rules", map(_rule_problems, policy.rules)),
+            ("tests", map(_caller_problems, policy.tests)),
+        )
+        for index, own in enumerate(found)
+        for problem in own
+    ]
+    _refuse(problems)
+    return msgspec.structs.replace(policy, rules=[_normalised(rule) for rule in policy.rules])
+
+
+def parse_rule(document: object) -> Rule:
+    rule = _convert(_Plain().copy(document), Rule)
+    _refuse(_rule_problems(rule))
+    return _normalised(rule)
+
+
+def parse_test(document: object) -> PolicyTest:
+    test = _convert(_Plain().copy(document), PolicyTest)
+    _refuse(_caller_problems(test))
+    return test
+
+
+def parse_sample(document: object) -> SampleCall:
+    """A sample's arguments and result are taken as they are: whether they can be read is for the rules to judge."""
+    sample = _convert(document, SampleCall)
+    _refuse(_caller_problems(sample))
+    return sample
+
+
+def to_document(value: Struct, *, compact: bool = False) -> dict[str, Any]:
+    """Plain JSON values that parse back to `value`. `compact` leaves out the fields that have their default."""
+    document: dict[str, Any] = msgspec.to_builtins(value)
+    return _without_defaults(value, document) if compact else document
+
+
+def _without_defaults(value: Any, document: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_defaults(*pair) for pair in zip(value, document, strict=True)]
+    if not isinstance(value, Struct):
+        return document
+    # Only the class knows which fields are required, so ask it for an instance with nothing else.
+    blank = type(value)(**{name: getattr(value, name) for name in _REQUIRED.get(type(value), ())})
+    return {
+        name: _without_defaults(getattr(value, name), document[name])
+        for name in value.__struct_fields__
+        if name in _REQUIRED.get(type(value), ()) or getattr(value, name) != getattr(blank, name)
+    }
+
+
+_REQUIRED = {
+    shape: [field.name for field in msgspec.structs.fields(shape) if field.required]
+    for shape in (Rule, SampleCall, PolicyTest)
+}
+
+
+def _convert(document: object, shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.convert(document, shape)
+    except (msgspec.ValidationError, UnicodeEncodeError):
+        document = without_nulls(document, shape)
+        _refuse(shape_problems(document, shape))
+    try:
+        return msgspec.convert(document, shape)
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise PolicyError([Problem((), f"{error}.")]) from None
+
+
+def _refuse(problems: list[Problem]) -> None:
+    if problems:
+        raise PolicyError(problems[:MAX_PROBLEMS])
+
+
+class _Plain:
+    """Copies a document as plain JSON values, whichever reader it came from."""
+
+    def __init__(self) -> None:
+        self.values_left = _MAX_VALUES
+
+    def copy(self, value: object, path: Location = ()) -> Any:
+        self.values_left -= 1
+        if self.values_left < 0:
+            raise PolicyError([Problem((), f"The document holds more than the limit of {_MAX_VALUES:,} values.")])
+        if len(path) > MAX_DEPTH:
+            raise PolicyError([Problem(path[:3], f"This is nested deeper than the limit of {MAX_DEPTH} levels.")])
+        if isinstance(value, dict):
+            for key in value:
+                if not isinstance(key, str) or SURROGATE.search(key):
+                    raise PolicyError([Problem((*path, printable(key)), "A key must be text: put it in quotes.")])
+            return {key: self.copy(child, (*path, key)) for key, child in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.copy(child, (*path, index)) for index, child in enumerate(value)]
+        try:
+            return _plain_scalar(value, is_time=path[-1:] == ("expires_at",))
+        except ValueError as error:
+            raise PolicyError([Problem(path, str(error))]) from None
+
+
+def _plain_scalar(value: object, *, is_time: bool) -> object:
+    if isinstance(value, str):
+        if not value.isascii() and SURROGATE.search(value):
+            raise ValueError("This text holds half of a surrogate pair, which is not a character.")
+        return (value or None) if is_time else value
+    if isinstance(value, date):
+        return (datetime.combine(value, time()) if is_time and not isinstance(value, datetime) else value).isoformat()
+    if isinstance(value, float | Decimal):
+        if not math.isfinite(value):
+            raise ValueError("This number is too large, or is not a number.")
+        # Text keeps the digits that a float would lose, and compares as the same number.
+        return float(value) if isinstance(value, float) or Decimal(repr(float(value))) == value else str(value)
+    if isinstance(value, int) and value.bit_length() > _MAX_INTEGER_BITS:
+        raise ValueError("This number is too large.")
+    if value is None or isinstance(value, int):
+        return value
+    raise ValueError("This is not a JSON value.")
+
+
+def _normalised(rule: Rule) -> Rule:
+    if rule.expires_at and not rule.expires_at.tzinfo:
+        rule = msgspec.structs.replace(rule, expires_at=rule.expires_at.replace(tzinfo=UTC))
+    if rule.args_match is not None and not rule.args_match.get("clauses"):
+        rule = msgspec.structs.replace(rule, args_match=None)
+    return rule
+
+
+def _rule_problems(rule: Rule) -> list[Problem]:
+    problems = [Problem((field,), message) for field, message in _misfits(rule)]
+    for field, compile_part in (
+        ("args_match", compile_condition),
+        ("sanitize", compile_cleaner),
+        ("mask", compile_cleaner),
+        ("egress", EgressLists),
+    ):
+        part = getattr(rule, field)
+        try:
+            if part is not None:
+                compile_part(part)
+        except OperandError as error:
+            problems.append(Problem((field, *error.path), str(error)))
+    return problems
+
+
+def _misfits(rule: Rule) -> list[tuple[str, str]]:
+    """Fields that are each well formed but do not go together."""
+    misfits = []
+    if any(not glob or glob != glob.strip() for glob in alternatives(rule.tool_name_glob)):
+        misfits.append(("tool_name_glob", "A glob cannot be empty, or begin or end with a space."))
+    if rule.expires_at and not 1970 < rule.expires_at.year < 9999:
+        misfits.append(("expires_at", "The year must be between 1971 and 9998."))
+    for verdict, settings in (("sanitize", rule.sanitize), ("mask", rule.mask)):
+        if rule.verdict == verdict and settings is None:
+            misfits.append((verdict, f'A {verdict} rule must say what to replace, such as {{"presets": ["email"]}}.'))
+        elif rule.verdict != verdict and settings is not None:
+            misfits.append((verdict, f'This setting belongs to the verdict "{verdict}", not "{rule.verdict}".'))
+    if rule.verdict == "mask" and rule.stage != "result":
+        misfits.append(("stage", 'A mask rule needs the stage "result". To clean arguments, use "sanitize".'))
+    elif rule.verdict == "sanitize" and rule.stage in ("result", "egress"):
+        misfits.append(("stage", 'A sanitize rule cleans arguments only. To clean results, use "mask".'))
+    elif rule.egress is not None and rule.stage != "egress":
+        misfits.append(("stage", 'A rule with egress lists needs the stage "egress".'))
+    elif rule.egress is None and rule.stage == "egress":
+        misfits.append(("egress", 'An egress rule must list destinations, such as {"deny": ["10.0.0.0/8"]}.'))
+    return misfits
+
+
+def _caller_problems(sample: SampleCall) -> list[Problem]:
+    expected = {"user": str, "role": str, "key": str, "attributes": dict}
+    return [
+        Problem(("caller", name), "Expected text." if kind is str else "Expected an object.")
+        for name, kind in expected.items()
+        if not isinstance(sample.caller.get(name), kind | None)
+    ]

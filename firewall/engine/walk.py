@@ -1,0 +1,138 @@
+"""The walk over the rules for a call or a result: the first match wins, and unsure neither passes nor spares."""
+
+from firewall.engine.call import ToolCall
+from firewall.engine.cleaner import Cleaner
+from firewall.engine.compiler import NO_POLICY, CompiledPolicy, CompiledRule, Plan
+from firewall.engine.egress import Destination, destinations
+from firewall.engine.gaps import PartMissing, has_gap
+from firewall.engine.outcomes import Outcome, furthest
+from firewall.engine.truth import YES, Context, Finding
+
+
+class Walk:
+    __slots__ = ("_held", "call", "context", "noted", "now", "plan", "policy", "seen")
+
+    def __init__(self, policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> None:
+        self.policy = policy
+        self.plan = plan
+        self.call = call
+        self.now = now
+        self.context = Context(call.payload, call.caller)
+        # What shadow rules would have done.
+        self.noted: list[Outcome] = []
+        # What each rule that was reached found, by its position.
+        self.seen: dict[int, Finding] = {}
+        # An egress rule is reached once for each destination, and its condition is the same each time.
+        self._held: dict[int, Finding] = {}
+
+    def run(self) -> Outcome:
+        outcome = self._walk(self.plan.rules) or self._default()
+        if outcome.verdict != "deny" and self.plan.egress:
+            return furthest([outcome, *self._egress()] if self.call.stage != "egress" else [*self._egress(), outcome])
+        return outcome
+
+    def _default(self) -> Outcome:
+        if self.call.stage in ("result", "egress") and self.policy is not NO_POLICY:
+            return Outcome("allow", None, f"no {self.call.stage} rule matched")
+        return Outcome(self.policy.policy.default_verdict, None, self.policy.default_reason)
+
+    def _walk(self, rules: list[CompiledRule], destination: Destination | None = None) -> Outcome | None:
+        """None for a destination that no rule matches."""
+        marks: list[Outcome] = []
+        cleaners: list[CompiledRule] = []
+        last = None
+        for rule in rules:
+            if self.now >= rule.expires:
+                continue
+            finding = self._find(rule, destination)
+            if finding.truth is False or (finding.truth is None and rule.verdict == "allow"):
+                continue
+            outcome = Outcome(rule.verdict, rule, self._words(rule, finding))
+            if rule.shadow:
+                self.noted += self._clean([rule]) if rule.cleaner else [outcome]
+            elif rule.verdict == "deny":
+                return outcome
+            elif rule.cleaner:
+                cleaners.append(rule)
+                if finding.truth and self.plan.ends_walk(rule):
+                    last = Outcome("allow", rule, "there was nothing to replace")
+                    break
+            elif finding.truth:
+                last = outcome
+                break
+            else:
+                marks.append(outcome)
+        if last is None and destination is None:
+            last = self._default()
+        if last and last.verdict == "deny":
+            return last
+        outcomes = [*self._clean(cleaners), *marks, *([last] if last else [])]
+        return furthest(outcomes) if outcomes else None
+
+    def _find(self, rule: CompiledRule, destination: Destination | None) -> Finding:
+        finding = rule.lists.judge(destination) if rule.lists and destination else YES
+        if rule.condition and finding.truth is not False:
+            held = self._held[rule.position] = self._held.get(rule.position) or self._condition(rule)
+            finding = held if finding is YES or not held.truth else finding
+        if finding.truth is not False or rule.position not in self.seen:
+            self.seen[rule.position] = finding
+        return finding
+
+    def _condition(self, rule: CompiledRule) -> Finding:
+        assert rule.condition is not None
+        if not self.call.payload.partial:
+            return rule.condition.judge(self.context)
+        least, most = rule.condition.bounds(self.context)
+        same_effect = {"deny": least.truth is not False, "allow": most.truth is not True}.get(rule.verdict, False)
+        if least.truth is not most.truth and not same_effect:
+            raise PartMissing
+        return least
+
+    def _words(self, rule: CompiledRule, finding: Finding) -> str:
+        if self.call.stage == "result":
+            if not self.call.name and rule.named and finding is YES:
+                return "the tool behind this result is unknown"
+            return finding.words.replace("the arguments repeat", "the result repeats") or match_words(rule)
+        return finding.words or match_words(rule)
+
+    def _clean(self, rules: list[CompiledRule]) -> list[Outcome]:
+        """One outcome if the rules replace anything between them, in the name of the first that does."""
+        payload = self.call.payload
+        for count, rule in enumerate(rules):
+            if payload.fault and rule.verdict == "sanitize":
+                return [Outcome("deny", rule, f"the arguments {payload.fault}, so they cannot be cleaned")]
+            cleaners = [later.cleaner for later in rules[count:] if later.cleaner]
+            value, found = cleaners[0].clean(payload.value, readable=not payload.fault)
+            if found and len(cleaners) > 1:
+                value, found = Cleaner.joined(cleaners).clean(payload.value, readable=not payload.fault)
+            if found:
+                return [Outcome(rule.verdict, rule, f"replaced {', '.join(found)}", value)]
+            if payload.partial and has_gap(value):
+                raise PartMissing
+        return []
+
+    def _egress(self) -> list[Outcome]:
+        rules = [rule for rule in self.plan.egress if self.now < rule.expires]
+        if not rules:
+            return []
+        payload = self.call.payload
+        found = list(destinations(self.plan.tool_name, self.call.destination, self.context))
+        if payload.fault:
+            found.append((None,))
+        outcomes = []
+        for destination in found:
+            if outcome := self._walk(rules, destination):
+                if outcome.verdict == "deny":
+                    unread = payload.fault and destination == (None,)
+                    return [Outcome("deny", outcome.rule, f"the arguments {payload.fault}") if unread else outcome]
+                outcomes.append(outcome)
+        if payload.partial and has_gap(payload.value):
+            raise PartMissing
+        return outcomes
+
+
+def match_words(rule: CompiledRule) -> str:
+    """Why a rule without conditions matched."""
+    if not rule.named:
+        return "it applies to every tool"
+    return f"the tool matches {rule.rule.tool_name_glob}" if len(rule.rule.tool_name_glob) < 80 else "it lists the tool"
