@@ -39,11 +39,11 @@ class SampleTest(WorkspaceView):
 
     @extend_schema(request=shapes.json_body(_CALL), responses=_ANSWER)
     def post(self, request: Request) -> Response:
-        policy = self._policy(request)
+        call = dict(request.data)
+        policy = self._policy(shapes.number_in(call, "policy_id"), call.pop("policy", None))
+        call.pop("policy_id", None)
         with as_validation_error():
-            sample = parse_sample(
-                {name: value for name, value in request.data.items() if name not in ("policy", "policy_id")}
-            )
+            sample = parse_sample(call)
         decision, trace = explain(policy, sample.to_call(), time.time())
         answer = {
             name: getattr(decision, name) for name in ("verdict", "shadow_verdict", "rule_id", "rule_label", "reason")
@@ -52,8 +52,7 @@ class SampleTest(WorkspaceView):
             answer[cleaned] = decision.cleaned
         return Response(answer | {"trace": msgspec.to_builtins(trace)})
 
-    def _policy(self, request: Request) -> CompiledPolicy:
-        policy_id, draft = shapes.number_in(request.data, "policy_id"), request.data.get("policy")
+    def _policy(self, policy_id: int | None, draft: object) -> CompiledPolicy:
         if (policy_id is None) == (draft is None):
             raise ValidationError({"policy_id": "Give either policy_id, or a draft as policy."})
         if policy_id:

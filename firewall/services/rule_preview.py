@@ -68,7 +68,7 @@ def preview(
 
 
 def _shifts(without: replay.Report, with_rule: replay.Report) -> list[Shift]:
-    """Each report compares with the log, which earlier edits have overtaken. What is left between them is the rule's."""
+    """Both reports include what earlier edits changed. The difference between them is this rule's doing."""
     balances: dict[str, Counter[str]] = defaultdict(Counter)
     for sign, report in ((-1, without), (1, with_rule)):
         for change in report.changes:

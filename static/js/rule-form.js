@@ -43,14 +43,15 @@ function changeOperator(row, name) {
   row.querySelector("[data-path]").placeholder = document.getElementById(`operand-${name}`).dataset.examplePath;
 }
 
-// A mask works on results, and sanitizing on anything but results and destinations.
+// Masking and sanitizing each rule some stages out. The chosen stage comes back with a verdict that allows it.
 function fitStage(verdict) {
   const { stage } = form.elements;
+  const chosen = (stage.dataset.chosen ??= stage.value);
   if (verdict === "mask") stage.value = "result";
-  else if (verdict === "sanitize" && ["result", "egress"].includes(stage.value)) stage.value = "";
+  else stage.value = verdict === "sanitize" && ["result", "egress"].includes(chosen) ? "" : chosen;
 }
 
-// Each answer is for the form as it was then, so one that a later edit has overtaken is dropped.
+// Says whether the answer still holds. An edit aborts the request, as its answer would undo the edit.
 async function ask(live, target, swap) {
   const asked = edits;
   await htmx.ajax("POST", location.href, { source: form, target, swap, values: { live } }).catch(() => {});
@@ -80,6 +81,7 @@ form.addEventListener("click", ({ target }) => {
 
 form.addEventListener("input", ({ target }) => {
   if (target.matches("[data-operator]")) changeOperator(target.closest("[data-node]"), target.value.replace("not ", ""));
+  if (target.name === "stage") target.dataset.chosen = target.value;
   if (target.name === "verdict") fitStage(target.value);
   edited(target.name === "text" ? "text" : target.closest("#builder") ? "builder" : null);
 });

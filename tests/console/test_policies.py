@@ -15,7 +15,7 @@ DENY_EXEC = {"label": "no shell", "tool_name_glob": "*.exec", "verdict": "deny"}
 
 
 @pytest.fixture
-def browser(signed_in, developer):
+def console(signed_in, developer):
     return signed_in(developer)
 
 
@@ -37,53 +37,53 @@ def labels():
     return [entry.rule.label for entry in compiled(latest()).rules]
 
 
-def test_the_first_policy_made_is_offered_as_the_default_and_the_second_is_not(browser, url):
+def test_the_first_policy_made_is_offered_as_the_default_and_the_second_is_not(console, url):
     for name in ("First", "Second"):
-        browser.post(url("policy_create"), form_data(browser.get(url("policy_create")), "new-policy") | {"name": name})
+        console.post(url("policy_create"), form_data(console.get(url("policy_create")), "new-policy") | {"name": name})
 
     assert list(Policy.objects.order_by("id").values_list("name", "is_default")) == [("First", True), ("Second", False)]
 
 
-def test_a_policy_can_start_from_a_template(browser, url):
-    page = browser.get(url("policy_create") + "?template=coding")
-    browser.post(url("policy_create"), form_data(page, "new-policy"))
+def test_a_policy_can_start_from_a_template(console, url):
+    page = console.get(url("policy_create") + "?template=coding")
+    console.post(url("policy_create"), form_data(page, "new-policy"))
 
     assert latest().rule_count == len(catalogue.template("coding").rules)
 
 
-def test_the_editor_says_when_a_policy_is_in_force_for_no_key(browser, url, policy, workspace):
+def test_the_editor_says_when_a_policy_is_in_force_for_no_key(console, url, policy, workspace):
     Key.objects.create(workspace=workspace, name="bot", digest="d")
-    assert "In force for no key" in browser.get(url("policy_detail", policy.id)).text
+    assert "In force for no key" in console.get(url("policy_detail", policy.id)).text
 
-    assert "In force for 1 key" in browser.post(url("policy_make_default", policy.id), follow=True).text
+    assert "In force for 1 key" in console.post(url("policy_make_default", policy.id), follow=True).text
 
 
-def test_a_rule_stands_as_a_sentence_with_its_warning_until_it_is_moved(browser, url, policy):
-    page = browser.get(url("policy_detail", policy.id)).text
+def test_a_rule_stands_as_a_sentence_with_its_warning_until_it_is_moved(console, url, policy):
+    page = console.get(url("policy_detail", policy.id)).text
     assert "Deny *.exec." in page
     assert "comes first" in page
 
-    moved = browser.post(url("rule_move", definition(policy).rules[1].id), {"position": 1, "version": 1}, follow=True)
+    moved = console.post(url("rule_move", definition(policy).rules[1].id), {"position": 1, "version": 1}, follow=True)
 
     assert labels() == ["no shell", "anything goes"]
     assert "comes first" not in moved.text
 
 
-def test_a_move_made_on_a_stale_list_is_refused(browser, url, policy, admin):
+def test_a_move_made_on_a_stale_list_is_refused(console, url, policy, admin):
     rule_id = definition(policy).rules[1].id
     rules.add_rule(policy, DENY_EXEC | {"label": "new"}, actor=admin, position=1)
 
-    page = browser.post(url("rule_move", rule_id), {"position": 1, "version": 1}, follow=True)
+    page = console.post(url("rule_move", rule_id), {"position": 1, "version": 1}, follow=True)
 
     assert "Nothing was saved" in page.text
     assert labels() == ["new", "anything goes", "no shell"]
 
 
-def test_the_editor_runs_as_many_queries_for_many_rules_as_for_two(browser, url, policy, developer):
+def test_the_editor_runs_as_many_queries_for_many_rules_as_for_two(console, url, policy, developer):
     def queries():
-        browser.get(url("policy_detail", policy.id))
+        console.get(url("policy_detail", policy.id))
         with CaptureQueriesContext(connection) as captured:
-            browser.get(url("policy_detail", policy.id))
+            console.get(url("policy_detail", policy.id))
         return len(captured)
 
     few = queries()
@@ -92,79 +92,79 @@ def test_the_editor_runs_as_many_queries_for_many_rules_as_for_two(browser, url,
     assert queries() == few
 
 
-def test_a_link_to_a_rule_opens_its_page_of_a_long_list(browser, url, policy, developer):
+def test_a_link_to_a_rule_opens_its_page_of_a_long_list(console, url, policy, developer):
     policies.update_policy(policy, {"rules": [DENY_EXEC] * 120 + [ALLOW_ALL]}, actor=developer)
     last = definition(policy).rules[-1].id
 
-    assert f'id="rule-{last}"' in browser.get(f"{url('policy_detail', policy.id)}?rule={last}").text
-    assert f'id="rule-{last}"' in browser.get(f"{url('policy_detail', policy.id)}?q=anything").text
+    assert f'id="rule-{last}"' in console.get(f"{url('policy_detail', policy.id)}?rule={last}").text
+    assert f'id="rule-{last}"' in console.get(f"{url('policy_detail', policy.id)}?q=anything").text
 
 
-def test_settings_merge_with_a_rule_change_but_not_with_another_settings_change(browser, url, policy, admin):
+def test_settings_merge_with_a_rule_change_but_not_with_another_settings_change(console, url, policy, admin):
     page = url("policy_settings", policy.id)
-    mine = form_data(browser.get(page), "policy-settings") | {"default_verdict": "deny"}
+    mine = form_data(console.get(page), "policy-settings") | {"default_verdict": "deny"}
     rules.add_rule(policy, DENY_EXEC, actor=admin)
-    assert browser.post(page, mine).status_code == 302
+    assert console.post(page, mine).status_code == 302
 
-    refused = browser.post(page, mine | {"name": "Renamed"})
+    refused = console.post(page, mine | {"name": "Renamed"})
 
     assert form_data(refused, "policy-settings")["name"] == ["Renamed"]
     assert (latest().name, latest().default_verdict, latest().rule_count) == ("Main", "deny", 3)
 
 
-def test_a_sample_call_is_explained_and_can_be_kept_and_removed(browser, url, policy):
+def test_a_sample_call_is_explained_and_can_be_kept_and_removed(console, url, policy):
     page = url("policy_test", policy.id)
-    judged = browser.post(page, {"tool_name": "shell.exec", "stage": "mcp", "arguments": '{"n": 1.5}', "role": "ops"})
+    judged = console.post(page, {"tool_name": "shell.exec", "stage": "mcp", "arguments": '{"n": 1.5}', "role": "ops"})
     assert judged.context["decision"].rule_label == "anything goes"
 
-    browser.post(page, form_data(judged, "sample") | {"save": "", "name": "ops may"})
+    console.post(page, form_data(judged, "keep-test") | {"save": "", "name": "ops may"})
     (test,) = definition(latest()).tests
     assert (test.name, test.expect, test.arguments, test.caller) == ("ops may", "allow", {"n": 1.5}, {"role": "ops"})
-    assert form_data(browser.get(f"{page}?test=0"), "sample")["role"] == ["ops"]
+    assert form_data(console.get(f"{page}?test=0"), "sample")["role"] == ["ops"]
 
-    browser.post(url("policy_test_remove", policy.id), {"index": 0, "version": 2})
+    console.post(url("policy_test_remove", policy.id), {"index": 0, "version": 2})
     assert definition(latest()).tests == []
 
 
-def test_history_shows_who_changed_what_and_restores(browser, url, policy, admin):
+def test_history_shows_who_changed_what_and_restores(console, url, policy, admin):
     policies.update_policy(policy, {"rules": [ALLOW_ALL | {"label": "<b>bold</b>"}]}, actor=admin)
 
-    page = browser.get(url("policy_history", policy.id)).text
+    page = console.get(url("policy_history", policy.id)).text
     assert "admin@example.com" in page
     assert "Removed rule “no shell”" in page
     assert "<b>bold" not in page
 
-    browser.post(url("policy_restore", policy.id), {"number": 1, "version": 2})
+    console.post(url("policy_restore", policy.id), {"number": 1, "version": 2})
     assert labels() == ["anything goes", "no shell"]
 
 
-def test_an_exported_file_imports_and_a_wrong_one_changes_nothing(browser, url, policy):
-    exported = browser.get(url("policy_export", policy.id)).content
+def test_an_exported_file_imports_and_a_wrong_one_changes_nothing(console, url, policy):
+    exported = console.get(url("policy_export", policy.id)).content
     wrong = SimpleUploadedFile("p.yaml", exported.replace(b"verdict: deny", b"verdict: block"))
 
-    refused = browser.post(url("policy_replace", policy.id), {"file": wrong, "version": 1})
+    refused = console.post(url("policy_replace", policy.id), {"file": wrong, "version": 1})
     assert "rule 2 &quot;no shell&quot;, rules[1].verdict" in refused.text
     assert latest().version == 1
 
-    browser.post(url("policy_import"), {"file": SimpleUploadedFile("p.yaml", exported)})
+    console.post(url("policy_import"), {"file": SimpleUploadedFile("p.yaml", exported)})
     assert (Policy.objects.count(), labels()) == (2, ["anything goes", "no shell"])
 
 
-def test_a_preset_goes_above_a_rule_that_would_hide_it(browser, url, policy):
+def test_a_preset_goes_above_a_rule_that_would_hide_it(console, url, policy):
     preset = catalogue.preset("block_destructive_shell")
 
-    browser.post(url("preset_add"), {"preset": preset.name, "policy": policy.id, "version": 1})
+    console.post(url("preset_add"), {"preset": preset.name, "policy": policy.id, "version": 1})
 
     assert labels() == [rule["label"] for rule in preset.rules] + ["anything goes", "no shell"]
 
 
-def test_the_gallery_says_which_of_a_policys_rules_a_preset_would_hide(browser, url, developer):
+def test_the_gallery_says_which_of_a_policys_rules_a_preset_would_hide(console, url, developer):
     preset = catalogue.preset("block_destructive_sql")
     policies.create_policy(
         {"rules": [preset.rules[0] | {"label": "my exception", "verdict": "allow"}]}, actor=developer
     )
 
-    page = browser.get(url("preset_detail", preset.name))
+    page = console.get(url("preset_detail", preset.name))
 
     assert [name for name, _ in page.context["hidden"]] == ["my exception"]
 

@@ -15,7 +15,7 @@ SIMPLE = {"tool_name_glob": "*.exec", "verdict": "deny"}
 
 
 @pytest.fixture
-def browser(signed_in, developer):
+def console(signed_in, developer):
     return signed_in(developer)
 
 
@@ -39,45 +39,45 @@ def saved_rules():
     return [without_id(rule) for rule in stored_document(Policy.objects.latest("id"))["rules"]]
 
 
-def submit(browser, url, **changes):
-    return browser.post(url, form_data(browser.get(url), "rule-form") | changes)
+def submit(console, url, **changes):
+    return console.post(url, form_data(console.get(url), "rule-form") | changes)
 
 
 def when(*clauses):
     return SIMPLE | {"args_match": {"clauses": list(clauses)}}
 
 
-def assert_round_trip(browser, url, side="builder"):
+def assert_round_trip(console, url, side="builder"):
     before = saved_rules()
-    assert submit(browser, url, edited=side).status_code == 302
+    assert submit(console, url, edited=side).status_code == 302
     assert canonical(saved_rules()) == canonical(before)
 
 
-def test_a_first_rule_makes_the_default_policy_and_returns_to_next(browser, start):
-    assert browser.get(start).status_code == 200
+def test_a_first_rule_makes_the_default_policy_and_returns_to_next(console, start):
+    assert console.get(start).status_code == 200
     assert not Policy.objects.exists()
 
-    reply = submit(browser, f"{start}?next=/somewhere", tool_name_glob=" *.exec ")
+    reply = submit(console, f"{start}?next=/somewhere", tool_name_glob=" *.exec ")
 
     assert reply.url == "/somewhere"
     assert Policy.objects.get().is_default
     assert saved_rules() == [SIMPLE]
 
 
-def test_next_cannot_lead_to_another_site(browser, start):
-    assert submit(browser, f"{start}?next=//example.com", tool_name_glob="a").url.startswith("/w/")
+def test_next_cannot_lead_to_another_site(console, start):
+    assert submit(console, f"{start}?next=//example.com", tool_name_glob="a").url.startswith("/w/")
 
 
-def test_several_tools_become_one_rule_but_a_tool_called_star_is_left_out(browser, start):
-    submit(browser, f"{start}?tool=a.read&tool=*&tool=b.read&verdict=allow")
+def test_several_tools_become_one_rule_but_a_tool_called_star_is_left_out(console, start):
+    submit(console, f"{start}?tool=a.read&tool=*&tool=b.read&verdict=allow")
 
     assert saved_rules() == [{"tool_name_glob": "a.read, b.read", "verdict": "allow"}]
 
 
-def test_a_new_rule_is_not_left_behind_one_that_hides_it(browser, start, editing):
+def test_a_new_rule_is_not_left_behind_one_that_hides_it(console, start, editing):
     editing({"tool_name_glob": "*", "verdict": "allow"}, is_default=True)
 
-    submit(browser, start, tool_name_glob="*.exec")
+    submit(console, start, tool_name_glob="*.exec")
 
     assert saved_rules()[0] == SIMPLE
 
@@ -123,14 +123,14 @@ ROUND_TRIPS = [
 
 @pytest.mark.parametrize("side", ["builder", "text"])
 @pytest.mark.parametrize("rule", ROUND_TRIPS)
-def test_saving_a_rule_untouched_changes_nothing(browser, editing, rule, side):
-    assert_round_trip(browser, editing(rule), side)
+def test_saving_a_rule_untouched_changes_nothing(console, editing, rule, side):
+    assert_round_trip(console, editing(rule), side)
 
 
 @pytest.mark.parametrize("pack", catalogue.presets(), ids=lambda pack: pack.name)
-def test_every_rule_of_a_preset_survives_the_builder(browser, editing, pack):
+def test_every_rule_of_a_preset_survives_the_builder(console, editing, pack):
     for rule in pack.rules:
-        assert_round_trip(browser, editing(rule))
+        assert_round_trip(console, editing(rule))
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
@@ -158,23 +158,23 @@ CLAUSES = st.recursive(
 
 @settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(clause=CLAUSES)
-def test_any_condition_survives_the_builder(browser, editing, clause):
-    assert_round_trip(browser, editing(when(clause)))
+def test_any_condition_survives_the_builder(console, editing, clause):
+    assert_round_trip(console, editing(when(clause)))
 
 
-def test_typed_values_get_their_type_and_untouched_ones_keep_theirs(browser, editing):
+def test_typed_values_get_their_type_and_untouched_ones_keep_theirs(console, editing):
     url = editing(when({"path": "$.a", "op": "in", "value": ["true"]}))
 
-    submit(browser, url, **{"c0-value": '"true"\r\ntrue\r\n\r\n 500 \r\n1.10\r\n2.5\r\nmain'})
+    submit(console, url, **{"c0-value": '"true"\r\ntrue\r\n\r\n 500 \r\n1.10\r\n2.5\r\nmain'})
 
     expected = ["true", True, 500, "1.10", 2.5, "main"]
     assert canonical(saved_rules()[0]["args_match"]["clauses"][0]["value"]) == canonical(expected)
 
 
-def test_a_mistake_stands_on_its_condition_and_the_input_is_kept(browser, editing):
+def test_a_mistake_stands_on_its_condition_and_the_input_is_kept(console, editing):
     url = editing(when({"any": [{"not": {"path": "$.a", "op": "regex", "value": "a"}}]}))
 
-    reply = submit(browser, url, label="kept", **{"c0_0-value": "(unclosed"})
+    reply = submit(console, url, label="kept", **{"c0_0-value": "(unclosed"})
 
     assert reply.status_code == 422
     assert 'aria-describedby="c0_0-errors"' in reply.text
@@ -182,8 +182,8 @@ def test_a_mistake_stands_on_its_condition_and_the_input_is_kept(browser, editin
     assert (again["label"], again["c0_0-value"], again["c0_0-kind"]) == (["kept"], ["(unclosed"], ["not regex"])
 
 
-def test_a_mistake_in_the_text_names_its_line(browser, start):
-    reply = submit(browser, start, edited="text", text="tool_name_glob: a\r\nverdict: block")
+def test_a_mistake_in_the_text_names_its_line(console, start):
+    reply = submit(console, start, edited="text", text="tool_name_glob: a\r\nverdict: block")
 
     assert (reply.status_code, "Line 2, verdict: Unknown" in reply.text) == (422, True)
 
@@ -200,23 +200,23 @@ def test_a_mistake_in_the_text_names_its_line(browser, start):
         {"edited": "text", "text": "args_match: {clauses: [7]}"},
     ],
 )
-def test_nonsense_is_refused_politely(browser, start, junk):
-    assert browser.post(start, SIMPLE | junk).status_code == 422
-    assert browser.post(start, SIMPLE | junk | {"live": "mirror"}).status_code == 200
+def test_nonsense_is_refused_politely(console, start, junk):
+    assert console.post(start, SIMPLE | junk).status_code == 422
+    assert console.post(start, SIMPLE | junk | {"live": "mirror"}).status_code == 200
 
 
-def test_a_failing_test_blocks_the_save_and_is_named(browser, editing):
+def test_a_failing_test_blocks_the_save_and_is_named(console, editing):
     url = editing(SIMPLE, tests=[{"name": "shell stays shut", "tool_name": "shell.exec", "expect": "deny"}])
 
-    assert "shell stays shut" in submit(browser, url, verdict="allow", live="preview").text
-    assert "shell stays shut" in submit(browser, url, verdict="allow").text
+    assert "shell stays shut" in submit(console, url, verdict="allow", live="preview").text
+    assert "shell stays shut" in submit(console, url, verdict="allow").text
     assert saved_rules() == [SIMPLE]
 
 
 @pytest.mark.parametrize("theirs", ["edit", "delete"])
-def test_the_second_of_two_editors_is_told_and_keeps_their_input(browser, editing, admin, theirs):
+def test_the_second_of_two_editors_is_told_and_keeps_their_input(console, editing, admin, theirs):
     url = editing(SIMPLE)
-    mine = form_data(browser.get(url), "rule-form") | {"label": "mine"}
+    mine = form_data(console.get(url), "rule-form") | {"label": "mine"}
     row = Policy.objects.get().rules.get()
     if theirs == "edit":
         rules.update_rule(row, {"label": "theirs"}, actor=admin)
@@ -224,11 +224,11 @@ def test_the_second_of_two_editors_is_told_and_keeps_their_input(browser, editin
         rules.delete_rule(row, actor=admin)
     their_rules = saved_rules()
 
-    refused = browser.post(url, mine)
+    refused = console.post(url, mine)
 
     assert (refused.status_code, saved_rules()) == (422, their_rules)
     assert "admin@example.com saved a change" in refused.text
-    browser.post(url, form_data(refused, "rule-form"))
+    console.post(url, form_data(refused, "rule-form"))
     assert saved_rules() == [SIMPLE | {"label": "mine"}]
 
 

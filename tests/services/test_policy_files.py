@@ -88,7 +88,7 @@ def test_a_missing_field_gets_the_line_of_its_rule():
         ("name: a\nlabel: café\n".encode("cp1252"), "Line 2: This is not UTF-8"),
         ("", "found nothing"),
         ("- verdict: deny\n", "found a list"),
-        ("name: " + "[" * 5000, "deeper than the limit"),
+        ("name: " + "[" * 200 + "]" * 200, "deeper than the limit"),
         ("name: &a [*a]", "No anchor is called a"),
         ("tests:\n  - {tool_name: a, expect: deny}\n", "Line 2, tests[0]: Test 1 (a) expects deny but gets audit"),
     ],

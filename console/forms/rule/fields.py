@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils.text import capfirst
 
 from console.forms.rule import conditions, values
 from firewall.engine.detectors import PRESET_LABELS
@@ -92,7 +93,10 @@ class RuleFields(forms.Form):
     verdict = forms.ChoiceField(choices=[(name, VERDICT_HELP[name]) for name in VERDICTS], required=False)
     label = _line("Label", "Optional. Events and block messages name the rule by it.")
     presets = forms.MultipleChoiceField(
-        label="Replace", choices=PRESET_LABELS, required=False, widget=forms.CheckboxSelectMultiple
+        label="Replace",
+        choices=[(name, capfirst(label)) for name, label in PRESET_LABELS.items()],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
     )
     custom = _lines("And matches of these patterns", "RE2, one on each line.", "TICKET-[0-9]{6}")
     stage = forms.ChoiceField(

@@ -14,7 +14,12 @@ from workspaces.fields import printable
 
 
 def _as_json(value: Any) -> str:
-    return printable(json.dumps(value, ensure_ascii=False, default=str))
+    return printable(json.dumps(value, ensure_ascii=False, default=float))
+
+
+def _parse(text: str) -> Any:
+    """JSON as a rule holds it: with floats, within the limit on depth, and without halves of surrogate pairs."""
+    return json.loads(json.dumps(jsontext.loads(text)[0], ensure_ascii=False, default=float).encode())
 
 
 def _show_text(value: Any) -> str:
@@ -25,21 +30,17 @@ def _read_literal(text: str) -> Any:
     """A number, true, false, null or quoted text if it reads as one, and else the text itself."""
     text = text.strip()
     try:
-        value, _ = jsontext.loads(text)
-    except jsontext.JsonError:
+        value = _parse(text)
+    except ValueError:
         return text
     # As a number, the version 1.10 would come back as 1.1.
-    is_exact = isinstance(value, str) or (not isinstance(value, dict | list) and _spelling(value) == text)
+    is_exact = isinstance(value, str) or (not isinstance(value, dict | list) and carried(value) == text)
     return value if is_exact else text
-
-
-def _spelling(value: Any) -> str:
-    return json.dumps(value, default=float)
 
 
 def _show_literal(value: Any) -> str:
     is_plain = isinstance(value, str) and value and value.isprintable() and _read_literal(value) == value
-    return str(value) if is_plain else _as_json(value if isinstance(value, str) else json.loads(_spelling(value)))
+    return str(value) if is_plain else _as_json(value)
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,8 @@ def carried(value: Any) -> str:
 
 def read_carried(text: str) -> Any:
     try:
-        return json.loads(carried(jsontext.loads(text)[0]))
-    except jsontext.JsonError:
+        return _parse(text)
+    except ValueError:
         return None
 
 

@@ -160,7 +160,7 @@ def _page(
         "row": row,
         "version": request.POST.get("version", policy.version if policy else ""),
         "place": request.POST.get("place"),
-        "back": next_url(request, rule_url(policy, row and row.pk) if policy else ""),
+        "back": next_url(request, rule_url(policy, row.pk if row else None) if policy else ""),
         "blank_rows": conditions.blank_rows(),
         "blank_group": conditions.blank_group(),
     }

@@ -30,7 +30,7 @@ class Mistake:
     rule: str = ""
 
     def __str__(self) -> str:
-        place = ", ".join(filter(None, [self.line and f"Line {self.line}", self.rule, self.field]))
+        place = ", ".join(filter(None, [f"Line {self.line}" if self.line else "", self.rule, self.field]))
         return f"{place}: {self.message}" if place else self.message
 
 
