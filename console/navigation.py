@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from firewall.models import Policy
 from firewall.services import event_search
@@ -89,15 +89,11 @@ class Navigation:
         return Policy.objects.filter(workspace_id=self.membership.workspace_id, is_default=True).first()
 
     def _links(self, places: tuple[Place, ...]) -> list[Link]:
-        links = []
-        for place in places:
-            try:
-                url = reverse(place.route, args=[self.membership.workspace_id])
-            except NoReverseMatch:
-                continue
-            if self.membership.has(place.role):
-                links.append(Link(place.label, url, place.icon, place.group))
-        return links
+        return [
+            Link(place.label, reverse(place.route, args=[self.membership.workspace_id]), place.icon, place.group)
+            for place in places
+            if self.membership.has(place.role)
+        ]
 
 
 def frame(request: HttpRequest) -> dict[str, Any]:

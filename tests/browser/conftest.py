@@ -41,7 +41,10 @@ def site(server):
     for call in CALLS:
         headers = {"X-Callgate-Key": values["key"]}
         decided = server.http.post(f"{server.url}/api/v1/firewall/evaluate", json=call, headers=headers)
+    simulated = api.request("POST", "firewall/simulate", json={"policy_id": values["policy_id"]})
     values |= {
+        "simulation_id": simulated.json()["id"],
+        "tool_id": api.list("firewall/discovered-tools")[0]["id"],
         "workspace_id": api.workspace_id,
         "event_id": decided.json()["event_id"],
         "member_id": api.list("members")[0]["id"],

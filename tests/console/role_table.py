@@ -11,11 +11,13 @@ PAGES = {
     **each(MEMBER, MEMBER, "workspace_home token_list token_revoke"),
     **each(MEMBER, MEMBER, "policy_list policy_detail policy_history policy_export"),
     **each(MEMBER, MEMBER, "preset_list preset_detail preset_effects"),
+    **each(MEMBER, MEMBER, "tool_list tool_detail policy_simulate simulation_progress simulation_stop policy_shadow"),
     **each(MEMBER, DEVELOPER, "policy_settings rule_edit"),
     **each(DEVELOPER, DEVELOPER, "checklist key_list key_create key_edit key_first_event key_revoke"),
     **each(DEVELOPER, DEVELOPER, "policy_create policy_import policy_replace policy_restore policy_delete preset_add"),
     **each(DEVELOPER, DEVELOPER, "policy_enforce policy_make_default test_start policy_test policy_test_remove"),
     **each(DEVELOPER, DEVELOPER, "rule_start rule_move rule_switch rule_delete rule_allow_hour"),
+    **each(DEVELOPER, DEVELOPER, "overview event_list event_detail event_news event_export tool_allow_list"),
     **each(ADMIN, ADMIN, "upstream_list upstream_create upstream_edit upstream_delete"),
     **each(ADMIN, ADMIN, "member_list member_edit member_remove invitation_create invitation_revoke"),
     **each(ADMIN, ADMIN, "settings audit_log audit_entry"),
@@ -23,13 +25,15 @@ PAGES = {
 }
 
 API = {
-    **each(MEMBER, MEMBER, "api:token-list api:token-detail"),
+    **each(MEMBER, MEMBER, "api:token-list api:token-detail api:leave api:tools api:tool api:simulate api:simulation"),
     **each(MEMBER, MEMBER, "api:preset-list api:preset-detail api:template-list api:template-detail"),
     **each(MEMBER, DEVELOPER, "api:policy-list api:policy-detail api:rule-list api:rule-detail"),
     **each(MEMBER, DEVELOPER, "api:policy-versions api:policy-version api:policy-export api:policy-warnings"),
     **each(MEMBER, ADMIN, "api:workspace"),
     **each(DEVELOPER, DEVELOPER, "api:policy-import-new api:policy-import-over api:policy-restore api:policy-presets"),
     **each(DEVELOPER, DEVELOPER, "api:policy-enforce api:rule-allow-for-an-hour api:test api:key-list api:key-detail"),
+    **each(DEVELOPER, DEVELOPER, "api:events api:event api:events-aggregate api:events-export"),
+    **each(DEVELOPER, DEVELOPER, "api:allow-list api:shadow-report"),
     **each(ADMIN, ADMIN, "api:upstream-list api:upstream-detail api:settings api:audit-list api:audit-detail"),
     **each(ADMIN, ADMIN, "api:member-list api:member-detail api:invitation-list api:invitation-detail"),
     **each(OWNER, OWNER, "api:transfer"),
@@ -52,6 +56,8 @@ PUBLIC = {
     "account_reset_password_from_key",
     "account_reset_password_from_key_done",
     "api:schema",
+    # Needs a session or a token, but no workspace.
+    "api:workspaces",
     # The 404 for any other path under /api/.
     "api:",
 }

@@ -5,8 +5,12 @@ from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
+from firewall.engine.validation import parse_policy
+from firewall.services import simulations
+from firewall.services.event_filter import EventFilter
 from tests.console.role_table import API, PAGES, PUBLIC, SIGNED_IN, STRICTER
 from tests.support.furnishing import furnish
+from tests.support.log import Log
 from tests.support.routes import ROUTES
 from workspaces.models import Role
 
@@ -17,11 +21,19 @@ WORKSPACE_ROUTES = {**PAGES, **API}
 def values(owner, member, api, workspace):
     client = api(owner)
     values = furnish(lambda route, **fields: client.post(f"/api/workspace/{route}", fields).json())
+    event = Log(workspace).call("acme.search")
     return values | {
         "workspace_id": workspace.id,
         "member_id": member.id,
         "entry_id": workspace.audit_entries.last().id,
+        "event_id": event.public_id,
+        "tool_id": client.get("/api/workspace/firewall/discovered-tools").json()["results"][0]["id"],
+        "simulation_id": simulation_by(owner).id,
     }
+
+
+def simulation_by(actor):
+    return simulations.start(parse_policy({"name": "Draft"}), EventFilter(), actor=actor)
 
 
 def statuses(client, name, url, **options):
@@ -46,13 +58,15 @@ def test_the_table_lists_every_route():
 @pytest.mark.parametrize("role", Role.values)
 def test_a_role_gets_403_exactly_where_it_is_too_low(cast, values, signed_in, api, role):
     browser, script = signed_in(cast[role]), api(cast[role])
-    values["token_id"] = cast[role].tokens.last().id
+    values |= {"token_id": cast[role].tokens.last().id, "simulation_id": simulation_by(cast[role]).id}
     wrong = []
     for name, (read, write) in WORKSPACE_ROUTES.items():
         for method, status in statuses(script if name in API else browser, name, ROUTES[name].url(values)).items():
             allowed = Role(role).includes(read if method == "get" else STRICTER.get((name, method), write))
-            if (status in (401, 403, 404) or status >= 500) if allowed else status != 403:
-                wrong.append((name, method, status))
+            # A write with an empty form may name nothing to act on, and so be a 404.
+            refusals = (401, 403, 404, 500) if method == "get" else (401, 403, 500)
+            if status in refusals if allowed else status != 403:
+                wrong.append(f"{method} {name}: {status}")
     assert wrong == []
 
 
