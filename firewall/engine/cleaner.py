@@ -8,7 +8,7 @@ from typing import Any
 
 from firewall.engine import jsontext
 from firewall.engine.detectors import PRESETS, Detector
-from firewall.engine.gaps import MARK, redacted
+from firewall.engine.gaps import CUT, MARK, redacted
 from firewall.engine.jsontext import Ambiguous
 from firewall.engine.patterns import Pattern, compile_set
 from firewall.engine.problems import unknown
@@ -66,10 +66,11 @@ class Cleaner:
     def _clean_object(self, value: dict[str, Any], key: str, found: dict[str, None], embeddings: int) -> Any:
         # {"name": "Authorization", "value": ...} names its value as a key would.
         label = value.get("name") or value.get("key")
+        claimed = key and any(detector.claims(key) for detector in self._detectors)
         pairs = []
         renamed: dict[str, int] = {}
         for name, child in pairs_of(value):
-            child_key = name if name != "value" else label if isinstance(label, str) else key
+            child_key = key if claimed else label if name == "value" and isinstance(label, str) else name
             cleaned_name = self._clean_text(name, "", found, 0)
             if cleaned_name is not name:
                 cleaned_name = _unused_key(cleaned_name, value, renamed)
@@ -103,14 +104,14 @@ class Cleaner:
         detectors = [detector for index, detector in enumerate(self._detectors) if index in hints]
         spans = [(*span, detector.name) for detector in detectors for span in detector.spans(folded, key)]
         spans += [(*span, "custom") for pattern in self._custom for span in pattern.spans(text)]
-        if spans and "[redacted:" in text:
+        if spans and MARK.search(text):
             # What an earlier rule put in is not replaced again.
             marked = {at for mark in MARK.finditer(text) for at in range(*mark.span()) if mark[0] in _OUR_MARKS}
             spans = [span for span in spans if not marked.issuperset(range(span[0], span[1]))]
         return spans
 
 
-_OUR_MARKS = {redacted(name) for name in (*PRESETS, "custom", "credential", "national_id")}
+_OUR_MARKS = {CUT, *map(redacted, (*PRESETS, "custom", "credential", "national_id"))}
 
 
 def compile_cleaner(settings: Redaction) -> Cleaner:

@@ -45,7 +45,7 @@ class Clause:
         self.reads_payload = not self.path.is_caller or bool(self.source and not self.source.is_caller)
         self.reads_caller = self.path.is_caller or bool(self.source and self.source.is_caller)
         self._wants_absence = operator.name == "exists" and document.get("value") is False
-        self._holds = Finding(True, f"{self.path.text} {operator.label} {operand}".rstrip())
+        self._predicate = f"{operator.label} {operand}".rstrip()
         self._fails = Finding(False, f"{self.path.text} {operator.negation} {operand}".rstrip())
         self._absent = Finding(False, f"{self.path.text} is absent")
 
@@ -61,8 +61,10 @@ class Clause:
         if isinstance(test, Finding):
             return test
         if len(nodes) == 1 and type(nodes[0]) is str:
-            return self._worded(self._judge_value(test, nodes[0], context))
-        return self._worded(agree(self._judge_value(test, value, context) for value in self._values(nodes, context)))
+            finding = self._judge_value(test, nodes[0], context)
+        else:
+            finding = agree(self._judge_value(test, value, context) for value in self._values(nodes, context))
+        return self._fails if finding.truth is False else self._worded(finding, context)
 
     def matches(self, context: Context) -> Iterator[tuple[Any, int]]:
         """Each value of the payload that the clause does not rule out, and where in it the match is."""
@@ -101,7 +103,7 @@ class Clause:
 
     def _exists(self, nodes: list[Any], context: Context) -> Finding:
         if any(not isinstance(node, Doubt) for node in nodes):
-            return Finding(not self._wants_absence, self._holds.words)
+            return Finding(not self._wants_absence, f"{self.path.shown(context)} {self._predicate}")
         if Doubt.GAP in nodes:
             return _assume(context)
         if nodes:
@@ -129,12 +131,10 @@ class Clause:
             return Finding(None, f"{name} is not something that {self.operator.name} can use")
         return lambda value, context: agree(test(value, context) for test in tests)
 
-    def _worded(self, finding: Finding) -> Finding:
-        if finding.truth is False:
-            return self._fails
+    def _worded(self, finding: Finding, context: Context) -> Finding:
         # An operator's own words may name the entry that matched, which would give a caller's attribute away.
         own_words = finding.words and not (self.reads_caller and (finding.truth or finding.mixed))
-        words = f"{self.path.text} {finding.words}" if own_words else self._holds.words
+        words = f"{self.path.shown(context)} {finding.words if own_words else self._predicate}"
         return Finding(finding.truth, f"part of {words}" if finding.mixed else words, mixed=finding.mixed)
 
 

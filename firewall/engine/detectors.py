@@ -50,6 +50,10 @@ class Detector:
             )
         return patterns
 
+    def claims(self, key: str) -> bool:
+        """Whether everything under this key is a match, at any depth."""
+        return False
+
     def spans(self, text: str, key: str) -> Iterator[Span]:
         if self._key and re.search(f"(?i:{self._key})$", key[-64:]) and re.fullmatch(self._value, text):
             yield 0, len(text)
@@ -89,17 +93,22 @@ def _phone_length(candidate: str) -> int:
     """How much of a candidate is an international number: other figures may follow it."""
     import phonenumbers
 
+    ends = [group.end() for group in re.finditer("[0-9]+", candidate)]
     possible = 0
-    for group in reversed(list(re.finditer("[0-9]+", candidate))):
+    for end in reversed(ends):
+        digits = sum(map(str.isdigit, candidate[:end]))
+        if digits < 7:
+            break
         try:
-            number = phonenumbers.parse(candidate[: group.end()])
+            number = phonenumbers.parse(candidate[:end])
         except phonenumbers.NumberParseException:
             continue
         if phonenumbers.is_valid_number(number):
-            return group.end()
-        reason = phonenumbers.is_possible_number_with_reason(number)
-        if reason == phonenumbers.ValidationResult.IS_POSSIBLE and sum(map(str.isdigit, candidate[: group.end()])) > 9:
-            possible = possible or group.end()
+            return end
+        # A number of the right length in a range that is not assigned yet counts only when it stands alone.
+        if end == ends[-1] and digits > 9:
+            is_possible = phonenumbers.is_possible_number_with_reason(number)
+            possible = end if is_possible == phonenumbers.ValidationResult.IS_POSSIBLE else 0
     return possible
 
 

@@ -11,6 +11,7 @@ Host = str | IPv4Address | IPv6Address
 # Browsers take any number of slashes after these schemes, or none.
 _WEB_SCHEME = r"(?:https?|wss?|ftp):[/\\]*+"
 _SCHEME = re.compile(rf"(?:[a-z][a-z0-9+.-]{{0,30}}+:){{0,2}}?(?:{_WEB_SCHEME}|[a-z][a-z0-9+.-]{{0,30}}+://)", re.I)
+_COULD_BE_SCHEME = re.compile(r"[\x00-\x20]*+[A-Za-z0-9+.\t\r\n-]++:")
 _PADDING = "".join(map(chr, range(33)))
 _IGNORED_BY_BROWSERS = str.maketrans("", "", "\t\r\n")
 _HOST_AND_PORT = re.compile(r"(\[[^\]]*+\]|[^:]*+)(?::[0-9]*+)?")
@@ -24,7 +25,7 @@ _MAX_HOST = 4096
 
 
 def is_url(text: str) -> bool:
-    return _SCHEME.match(_as_browsers_do(text)) is not None if ":" in text else False
+    return bool(_COULD_BE_SCHEME.match(text) and _SCHEME.match(_as_browsers_do(text)))
 
 
 def readings(text: str) -> list[Host | None]:

@@ -47,7 +47,7 @@ class OfferWalk:
                     self.noted.append(Outcome("deny", rule, words))
                 else:
                     return Outcome("deny", rule, words)
-            elif self.plan.ends_walk(rule) and most.truth:
+            elif self.plan.ends_walk(rule) and most.truth and not (self.call.whole_server and rule.guards):
                 verdict = rule.verdict if rule.verdict == "audit" else "allow"
                 if least.truth and here:
                     return furthest([*marks, Outcome(verdict, rule, words)])

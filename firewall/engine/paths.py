@@ -38,6 +38,8 @@ class Path:
         self.is_caller = text.startswith("caller.") and text != "caller."
         # The key that the selected values stand under, when the path ends in just one.
         self.key = ""
+        # The arguments that the path names, when that is all it does: `$.command`, `$['command','cmd']`.
+        self._names: tuple[str, ...] = ()
         self._steps: list[tuple[Step, bool]] = []
         self._query: Callable[[Any], list[Any]] | None = None
         if self.is_caller:
@@ -52,15 +54,24 @@ class Path:
             from firewall.engine.path_queries import compile_query
 
             self._query = compile_query(text)
-        elif self._steps and isinstance(last := self._steps[-1][0], tuple) and len(last) == 1:
-            self.key = last[0]
+        elif self._steps and isinstance(last := self._steps[-1][0], tuple):
+            self.key = last[0] if len(last) == 1 else ""
+            self._names = last if self._steps == [(last, False)] else ()
+
+    def shown(self, context: Context) -> str:
+        """For a reason: of several names, just the one that the call has."""
+        arguments = context.payload.value
+        present = [name for name in self._names if name in arguments] if isinstance(arguments, dict) else []
+        return f"$.{present[0]}" if len(present) == 1 and len(self._names) > 1 else self.text
 
     def select(self, context: Context) -> list[Any]:
         """The selected values, and a `Doubt` for each reason that there may be others."""
         if self.is_caller:
             return [self._of_caller(context)]
-        partial = context.payload.partial
-        nodes = [context.payload.value]
+        root, partial = context.payload.value, context.payload.partial
+        if self._names and type(root) is dict and not partial:
+            return [root[name] for name in self._names if name in root]
+        nodes = [root]
         doubts: list[Any] = []
         for step, deep in self._steps:
             if deep:

@@ -26,10 +26,11 @@ _PREFIXES = (
 class _Credentials(Detector):
     """Any value under a key that names a credential, besides what the patterns find."""
 
+    def claims(self, key: str) -> bool:
+        return bool(_SECRET_KEY.search(key[-64:])) and not _CURSOR_KEY.search(key[-64:])
+
     def spans(self, text: str, key: str) -> Iterator[Span]:
-        key = key[-64:]
-        is_folder = key.lower() == "pwd" and text.startswith("/")
-        if text and _SECRET_KEY.search(key) and not _CURSOR_KEY.search(key) and not is_folder:
+        if text and self.claims(key) and not (text.startswith("/") and key.lower() == "pwd"):
             yield 0, len(text)
         else:
             yield from super().spans(text, key)
@@ -39,7 +40,7 @@ _CREDENTIALS = _Credentials(
     "credential",
     "credential",
     hint=(
-        rf"(?i:{_SECRET_NAME})(?:\\*[\"']|\s*[:=]| )|(?i:{_SHORT_NAME})\"|://[^/\s]*@|\s(?:-u|--user)[ =]?\S*:"
+        rf"(?i:{_SECRET_NAME})(?:\\*[\"']|\s*[:=]| |\\t)|(?i:identified by)|(?i:{_SHORT_NAME})\"|://[^/\s]*@|\s(?:-u|--user)[ =]?\S*:"
         rf"|(?:{_PREFIXES})[A-Za-z0-9_-]{{10}}|[?&](?i:key|sig|x-amz-signature)=|(?:mysql|sshpass).* -p|hooks\.slack"
     ),
     patterns=[

@@ -99,7 +99,7 @@ def _reduced(policy: CompiledPolicy, call: ToolCall, decision: Decision, now: fl
 
 
 def _matched(policy: CompiledPolicy, call: ToolCall, decision: Decision) -> dict[int, int]:
-    """The `id()` of each string that bears on the decision, with the offset in it that matters most."""
+    """The `id()` of each scalar that bears on the decision, with the offset in it that matters most."""
     matched: dict[int, int] = {}
     context = Context(call.payload, call.caller)
     rule = next((rule for rule in policy.rules if rule.index == decision.rule_index), None)
@@ -110,7 +110,7 @@ def _matched(policy: CompiledPolicy, call: ToolCall, decision: Decision) -> dict
                 matched |= {id(text): text.find(host) for text in scalars(value) if isinstance(text, str)}
     for clause in rule.condition.clauses if rule and rule.condition and not call.payload.fault else ():
         for value, at in clause.matches(context):
-            matched |= {id(text): at for text in scalars(value) if isinstance(text, str)}
+            matched |= dict.fromkeys(map(id, scalars(value)), at)
     for text in scalars(call.payload.value):
         if isinstance(text, str) and id(text) not in matched and (mark := MARK.search(text)):
             matched[id(text)] = mark.start()

@@ -83,7 +83,7 @@ def _without_defaults(value: Any, document: Any) -> Any:
     }
 
 
-_REQUIRED = {
+_REQUIRED: dict[type, list[str]] = {
     shape: [field.name for field in msgspec.structs.fields(shape) if field.required]
     for shape in (Rule, SampleCall, PolicyTest)
 }

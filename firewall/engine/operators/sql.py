@@ -25,6 +25,8 @@ _UNREAD = Finding(None, "is SQL that does not parse, or that builds a statement 
 
 
 def compile_sql(operand: Any) -> Test:
+    from firewall.engine.sql.statements import statements_in
+
     wanted = set()
     for kind, path in texts(operand, "kind of statement"):
         if kind.lower() not in KINDS:
@@ -41,8 +43,6 @@ def compile_sql(operand: Any) -> Test:
         if not isinstance(value, str):
             return Finding(None, "is not SQL")
         if ("sql", value) not in context.parsed:
-            from firewall.engine.sql.statements import statements_in
-
             context.parsed["sql", value] = statements_in(value)
         return agree(judge(kinds, at) for kinds, at in context.parsed["sql", value].items())
 

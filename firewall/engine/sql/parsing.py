@@ -59,7 +59,9 @@ _DYNAMIC = re.compile(
 )
 # SQL Server needs no semicolon between statements, so a parser may take the next one's first word for an alias.
 _ACTIONS = "select|insert|update|delete|merge|drop|truncate|alter|create|grant|revoke|exec|execute|shutdown"
-_ACTION = re.compile(rf"(?<![.@])\b(?<!\bon )({_ACTIONS})\b", re.IGNORECASE)
+_ACTION = re.compile(rf"(?<![.@])\b({_ACTIONS})\b(?! (?:cascade|restrict|set|no action|current_timestamp)\b)", re.I)
+# It also needs no space after a number.
+_GLUED = re.compile(rf"\b0(?:\.0?)?(?:e[+-]?[0-9]{{0,3}}|x[0-9a-f]{{0,40}}?)?(?=(?:{_ACTIONS})\b)", re.IGNORECASE)
 _REPLACE = re.compile(r"^(?:replace|insert or replace|insert overwrite)(?: into| table)? ", re.IGNORECASE)
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -69,7 +71,7 @@ def parse_skeleton(skeleton: str) -> list[Kinds] | None:
     """The statement and those nested in it, or None when it parses in no dialect."""
     if skeleton.count("'") % 2:
         return None
-    if _DYNAMIC.search(skeleton):
+    if _DYNAMIC.search(skeleton) or _GLUED.search(skeleton):
         return [UNREAD]
     if explain := _EXPLAIN.match(skeleton):
         return _explained(explain[0].lower(), skeleton[explain.end() :])

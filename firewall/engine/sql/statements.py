@@ -1,6 +1,7 @@
 """The statements that a text holds in any dialect, nested ones included."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 from firewall.engine.sql.lexing import splits
@@ -42,8 +43,12 @@ def statements_in(text: str) -> dict[Kinds, int]:
 
 
 def _are_other_dialects(unparsed: list[str], readings: list[dict[str, int]]) -> bool:
-    """Whether some dialect reads the whole text, and what the others fail on has no keyword that it did not see."""
+    """Whether some dialect reads the whole text, and those that fail on it see no keyword beyond what that one does."""
     failed = set(unparsed)
-    whole = [reading for reading in readings if reading and failed.isdisjoint(reading)]
-    seen = {word.lower() for reading in whole for skeleton in reading for word in _KEYWORD.findall(skeleton)}
-    return bool(whole) and all(word.lower() in seen for skeleton in unparsed for word in _KEYWORD.findall(skeleton))
+    seen = [_keywords(reading) for reading in readings if reading and failed.isdisjoint(reading)]
+    others = (_keywords(reading) for reading in readings if not failed.isdisjoint(reading))
+    return bool(seen) and all(any(keywords <= known for known in seen) for keywords in others)
+
+
+def _keywords(reading: dict[str, int]) -> Counter[str]:
+    return Counter(word.lower() for skeleton in reading for word in _KEYWORD.findall(skeleton))

@@ -1,0 +1,116 @@
+"""Times the engine alone, on one core: python -m bench.engine
+
+Each figure is the best of several runs, in processor time. The commands and addresses here are only text.
+"""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from firewall.engine.analyser import analyse
+from firewall.engine.call import Payload, Stage, ToolCall
+from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.decide import decide
+from firewall.engine.stored import stored_arguments
+from firewall.engine.validation import parse_policy
+from firewall.packs.catalogue import presets
+
+RUNS = 7
+BATCH = 500
+
+# Each takes a number, so that no two calls are the same.
+TYPICAL: dict[str, Callable[[int], ToolCall]] = {
+    "shell: git status": lambda n: call("Bash", command=f"git status src/{n}"),
+    "shell: a list with a pipe": lambda n: call("Bash", command=f"cd app && pytest -q tests/t{n}.py | tail -20"),
+    "shell: curl": lambda n: call("Bash", command=f"curl -s https://api.example.com/items/{n}"),
+    "read a file": lambda n: call("Read", file_path=f"/work/app/src/module_{n}.py"),
+    "write 2 KB": lambda n: call("Write", file_path=f"/work/app/{n}.py", content="total = add(total, 1)\n" * 90),
+    "fetch": lambda n: call("fetch", url=f"https://docs.example.com/guide/{n}"),
+    "SQL, a shape seen before": lambda n: call("execute_sql", query=f"SELECT name FROM users WHERE id = {n}"),
+    "SQL, a new shape": lambda n: call("execute_sql", query=f"SELECT name_{n} FROM users WHERE id = 1"),
+    "another tool": lambda n: call("mcp__github__create_issue", title=f"Crash {n}", body="It fails on start."),
+}
+LARGE: dict[str, Callable[[int], ToolCall]] = {
+    "file content": lambda size: call("Write", file_path="/work/a.py", content=filled("x = f(token, 12)\n", size)),
+    "here-document": lambda size: call("Bash", command="cat > a <<'END'\n" + filled("a line\n", size) + "END"),
+    "shell commands": lambda size: call("Bash", command=filled("echo one two; ", size)),
+    "SQL rows": lambda size: call(
+        "execute_sql", query="INSERT INTO t VALUES " + filled("(1, 'a name'), ", size) + "(1)"
+    ),
+    "many small values": lambda size: call("save_rows", rows=[{"id": n, "v": "abc"} for n in range(size // 24)]),
+    "result to mask": lambda size: call("crm_list", "result", text=filled("Ann Lee, ann@example.com, Leeds\n", size)),
+}
+
+
+def call(name: str, stage: Stage = "mcp", **arguments: Any) -> ToolCall:
+    return ToolCall(name, stage, Payload(arguments))
+
+
+def filled(unit: str, size: int) -> str:
+    return unit * (size // len(unit))
+
+
+def seconds_each(work: Callable[[ToolCall], object], calls: Iterator[ToolCall], batch: int, runs: int = RUNS) -> float:
+    timings = []
+    for _ in range(runs):
+        batched = list(itertools.islice(calls, batch))
+        started = time.process_time()
+        for each in batched:
+            work(each)
+        timings.append((time.process_time() - started) / batch)
+    return min(timings)
+
+
+def deciding(policy: CompiledPolicy) -> Callable[[ToolCall], object]:
+    return lambda each: decide(policy, each, 0)
+
+
+def deciding_and_storing(policy: CompiledPolicy) -> Callable[[ToolCall], object]:
+    return lambda each: stored_arguments(policy, each, decide(policy, each, 0), 0)
+
+
+def many_rules(count: int, last: dict[str, Any]) -> CompiledPolicy:
+    denials = [{"tool_name_glob": f"db_drop_{n}_*", "verdict": "deny"} for n in range(count - 1)]
+    return compile_policy(
+        parse_policy({"rules": [*denials, {"tool_name_glob": "fs_read_*", "verdict": "allow"} | last]})
+    )
+
+
+def time_rule_counts() -> None:
+    condition = {"args_match": {"clauses": [{"path": "$.path", "op": "glob", "value": "*.txt"}]}}
+    known = itertools.cycle([call(f"fs_read_{n}", path="a.txt") for n in range(20)])
+    print("| Rules | Decisions/s | With a condition | On a tool never seen |\n|---|---|---|---|")
+    for count in (10, 100, 1_000, 10_000):
+        plain, conditional = deciding(many_rules(count, {})), deciding(many_rules(count, condition))
+        new = (call(f"fs_read_{n}") for n in itertools.count(20))
+        timings = [
+            seconds_each(work, calls, 2_000) for work, calls in ((plain, known), (conditional, known), (plain, new))
+        ]
+        print(f"| {count:,} | " + " | ".join(f"{1 / seconds:,.0f}" for seconds in timings) + " |")
+
+
+def time_presets() -> None:
+    policy = compile_policy(parse_policy({"rules": [rule for pack in presets() for rule in pack.rules]}))
+    works = (deciding(policy), deciding_and_storing(policy))
+    print("\n| Call, all presets on | Decision, µs | With its stored arguments, µs |\n|---|---|---|")
+    for name, make in TYPICAL.items():
+        calls = map(make, itertools.count())
+        print(f"| {name} | " + " | ".join(f"{seconds_each(work, calls, BATCH) * 1e6:.0f}" for work in works) + " |")
+    print("\n| Argument, decided and stored | 10 KB, ms | 100 KB, ms | 1 MB, ms |\n|---|---|---|---|")
+    for name, make in LARGE.items():
+        timings = [seconds_each(works[1], itertools.repeat(make(size)), 1, runs=2) for size in (10**4, 10**5, 10**6)]
+        print(f"| {name} | " + " | ".join(f"{seconds * 1e3:.1f}" for seconds in timings) + " |")
+
+
+def time_analyser() -> None:
+    rules = [{"tool_name_glob": f"server{n % 40}.tool_{n * 3}*", "verdict": "deny"} for n in range(1_000)]
+    policy, tools = parse_policy({"rules": rules}), [f"mcp__server{n // 3 % 40}__tool_{n}" for n in range(2_000)]
+    seconds = seconds_each(lambda _: analyse(policy, tools), itertools.repeat(call("")), 1)
+    print(f"\nAnalyser, 1,000 rules and 2,000 tools: {seconds * 1e3:.0f} ms")
+
+
+if __name__ == "__main__":
+    time_rule_counts()
+    time_presets()
+    time_analyser()

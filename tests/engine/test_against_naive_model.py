@@ -1,0 +1,140 @@
+import random
+
+import pytest
+
+from firewall.engine.analyser import analyse
+from firewall.engine.call import Caller, Payload, ToolCall
+from firewall.engine.compiler import compile_policy
+from firewall.engine.decide import decide
+from firewall.engine.explain import explain
+from firewall.engine.stored import replay, stored_arguments
+from firewall.engine.validation import parse_policy
+from tests.engine import naive
+from tests.engine.helpers import AWS_KEY, FUTURE, NOW, PAST
+
+GLOBS = ["*", "*", "*.exec", "exec", "shell.*", "shell.exec", "*read*", "read", "git.*", "e*c", "*.re*", "git.read"]
+SCALARS = ["a", "ab", "rm x", "500", "5e2", 500, 500.0, 7, 1, True, None, "bob@corp.com", "", AWS_KEY]
+OPERANDS = {
+    "eq": ["a", 500, "500", True, None, 1],
+    "in": [["a", 7], ["ab", "rm x"], [500, None]],
+    "contains": ["a", "rm", "50"],
+    "regex": ["^a", "0$", "@"],
+    "glob": ["a*", "*x", "*"],
+    "exists": [None],
+    "gt": [7, 499],
+    "lt": [7, 501],
+}
+
+
+def some_clause(rng, depth=0):
+    if depth < 2 and rng.random() < 0.35:
+        group = rng.choice(["not", "any", "all"])
+        members = [some_clause(rng, depth + 1) for _ in range(rng.randint(1, 3))]
+        return {group: members[0] if group == "not" else members}
+    if rng.random() < 0.2:
+        return {"path": "caller.role", "op": "eq", "value": "admin"}
+    op = rng.choice(list(OPERANDS))
+    return {"path": rng.choice(["$.a", "$.b", "$.b[*]", "$.c.a"]), "op": op, "value": rng.choice(OPERANDS[op])}
+
+
+def some_rule(rng, number):
+    verdict = rng.choice(["allow", "audit", "deny", "sanitize"])
+    clauses = [some_clause(rng) for _ in range(rng.choice([0, 0, 1, 1, 2]))]
+    rule = {"id": number, "tool_name_glob": rng.choice(GLOBS), "verdict": verdict, "args_match": {"clauses": clauses}}
+    optional = {
+        "priority": rng.randint(-1, 2),
+        "enabled": rng.random() < 0.5,
+        "stage": rng.choice(["inbound", "response", "mcp"]),
+        "skill_name_glob": rng.choice(["git", "ops*"]),
+        "shadow": True,
+        "expires_at": rng.choice([PAST, FUTURE]),
+    }
+    rule |= {field: value for field, value in optional.items() if rng.random() < 0.18}
+    return rule | {"sanitize": {"presets": ["email"]}} if verdict == "sanitize" else rule
+
+
+def some_policy(rng):
+    return {
+        "default_verdict": rng.choice(["allow", "audit", "deny"]),
+        "shadow_mode": rng.random() < 0.15,
+        "rules": [some_rule(rng, number) for number in range(1, rng.randint(1, 8))],
+    }
+
+
+def some_call(rng):
+    group, bare = rng.choice(["", "shell", "git"]), rng.choice(["exec", "read", "reset"])
+    spelling = rng.choice(["mcp__{}__{}", "{}__{}", "{}.{}", "namespace", "server"]) if group else ""
+    members = {
+        "a": rng.choice(SCALARS),
+        "b": rng.choices(SCALARS, k=rng.randint(0, 3)),
+        "c": rng.choice([{"a": rng.choice(SCALARS)}, '{"a": 1}', "plain"]),
+    }
+    arguments = {key: value for key, value in members.items() if rng.random() < 0.75}
+    return {
+        "group": group,
+        "bare": bare,
+        "name": spelling.format(group, bare) if "{" in spelling else bare,
+        "namespace": group if spelling == "namespace" else "",
+        "server": group if spelling == "server" else "",
+        "skill": rng.choice(["", "", "ops-kit"]),
+        "stage": rng.choice(["response", "mcp"]),
+        "role": rng.choice([None, "admin", "guest"]),
+        "arguments": arguments if rng.random() < 0.9 else rng.choice(['{"a": ', '{"a": 1, "a": 2}', "[1]"]),
+    }
+
+
+def as_tool_call(call):
+    where = {field: call[field] for field in ("namespace", "server", "skill")}
+    payload = Payload.of_arguments(call["arguments"])
+    return ToolCall(call["name"], call["stage"], payload, caller=Caller(role=call["role"]), **where)
+
+
+def cases(seed):
+    rng = random.Random(seed)
+    for _ in range(150):
+        document = some_policy(rng)
+        compiled = compile_policy(parse_policy(document))
+        for _ in range(12):
+            yield document, compiled, some_call(rng)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_engine_agrees_with_the_naive_model(seed):
+    for document, compiled, call in cases(seed):
+        decision = decide(compiled, as_tool_call(call), NOW)
+        answer = (decision.verdict, decision.shadow_verdict, decision.rule_id)
+        assert answer == naive.decide(document, call, NOW), (document, call)
+        assert explain(compiled, as_tool_call(call), NOW)[0] == decision
+
+
+def test_a_tool_is_taken_off_offer_only_if_no_call_to_it_could_pass():
+    refused = 0
+    for document, compiled, call in cases(10):
+        offer = decide(compiled, as_tool_call(call | {"stage": "inbound", "arguments": {}}), NOW)
+        if offer.verdict == "deny" and all(rule.get("stage") != "inbound" for rule in document["rules"]):
+            refused += 1
+            assert naive.decide(document, call, NOW)[0] == "deny", (document, call)
+    assert refused > 100
+
+
+def test_a_replay_gives_the_real_verdict_or_none():
+    rng = random.Random(11)
+    answers = []
+    for _, compiled, call in cases(11):
+        real = as_tool_call(call)
+        stored = stored_arguments(compiled, real, decide(compiled, real, NOW), NOW)
+        draft = compile_policy(parse_policy(some_policy(rng)))
+        for text, gaps in ((stored.text, stored.gaps), ("", "")):
+            answers.append(replayed := replay(draft, real, text, gaps, NOW))
+            assert replayed or gaps or not text
+            assert replayed is None or replayed.verdict == decide(draft, real, NOW).verdict, (draft.policy, call, text)
+    assert 100 < answers.count(None) < len(answers) / 2
+
+
+def test_a_rule_said_to_be_unreachable_never_decides():
+    warned = 0
+    for _, compiled, call in cases(12):
+        dead = [warning.rule_index for warning in analyse(compiled.policy, now=NOW) if "never match" in warning.message]
+        warned += bool(dead)
+        assert decide(compiled, as_tool_call(call), NOW).rule_index not in dead, (compiled.policy, call)
+    assert warned > 100

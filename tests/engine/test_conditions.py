@@ -1,0 +1,100 @@
+import pytest
+
+from firewall.engine.call import Caller
+from tests.engine.helpers import AWS_KEY, AWS_SECRET, clause, truth, truth_of
+
+
+@pytest.mark.parametrize(
+    ("op", "operand", "value", "expected"),
+    [
+        ("eq", 500, "500", True),
+        ("eq", "500", 500.0, True),
+        ("eq", "1.1", "1.10", False),
+        ("eq", 1, True, False),
+        ("eq", True, 1, False),
+        ("eq", True, "true", None),
+        ("eq", None, None, True),
+        ("eq", 2**53, 2**53 + 1, False),
+        ("eq", "prod", '["prod"]', None),
+        ("in", ["a", "b"], ["a", "b"], True),
+        ("in", ["a", "b"], ["a", "c"], None),
+        ("in", ["a"], [], False),
+        ("gt", 500, "500.0000000000000000001", True),
+        ("gt", 500, "1e999999", True),
+        ("gt", 500, "1e" + "9" * 30, None),
+        ("gt", 500, "NaN", None),
+        ("gt", 0, True, None),
+        ("lt", 0.1, "0.1", False),
+        ("contains", "41", 4111, True),
+        ("contains", "null", None, False),
+        ("contains", "rm", '{"c": "\\u0072m"}', None),
+        ("regex", "^a.b$", "a\ud800b", True),
+        ("regex", "(a+)+$", "a" * 5000 + "!", False),
+        ("regex", ["x", "비밀"], "이것은 비밀", True),
+        ("glob", "*.env", "a/.env", True),
+        ("exists", None, None, True),
+        ("exists", False, 0, False),
+        ("detects", ["aws_access_key"], {AWS_KEY: 1}, None),
+        ("detects", ["aws_secret_key"], AWS_SECRET, True),
+        ("runs", {"program": "git"}, ["git", "log"], True),
+        ("runs", {"program": "git"}, "git log; rm -rf x", None),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_operators(op, operand, value, expected):
+    assert truth_of(op, operand, value) is expected
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("$.rows[0].name", True),
+        ("$.rows[-1].name", False),
+        ("$.rows[*].name", None),
+        ("$.rows[9].name", False),
+        ("$['odd key']", True),
+        ("$.content-type", True),
+        ("$.rows..tag", True),
+        ("$.rows[:1].name", True),
+        ("$.rows[?@.price > 1.25].name", True),
+        ("$.rows[?search(@.name, '(?i)^X')].name", True),
+        ("$.text.name", None),
+        ("$..missing", None),
+        ("$.text[?@.name]", None),
+        ("$.missing.name", False),
+    ],
+)
+def test_paths(path, expected):
+    arguments = """{"rows": [{"name": "x", "price": 1.5, "more": {"tag": "x"}}, {"name": "y", "price": 1}],
+        "odd key": "x", "content-type": "x", "text": "{\\"name\\": \\"y\\"}"}"""
+    assert truth(clause(path, "eq", "x"), arguments) is expected
+
+
+def test_an_absent_argument_is_false_and_not_leaves_unsure_unsure():
+    assert truth({"not": clause("$.a", "gt", 1)}, {}) is True
+    assert truth({"not": clause("$.a", "gt", 1)}, {"a": "many"}) is None
+
+
+@pytest.mark.parametrize(
+    ("op", "source", "expected"),
+    [
+        ("eq", "caller.customer", True),
+        ("eq", "caller.user", None),
+        ("eq", "caller.unknown", None),
+        ("in", "caller.customers", True),
+        ("eq", "caller.customers", None),
+        ("gt", "$.limit", True),
+        ("gt", "$.word", None),
+        ("regex", "$.word", None),
+        ("eq", "$.missing", False),
+    ],
+)
+def test_value_from(op, source, expected):
+    caller = Caller(attributes={"customer": "7", "customers": [7, 8]})
+    assert (
+        truth({"path": "$.id", "op": op, "value_from": source}, {"id": 7, "limit": 5, "word": "("}, caller) is expected
+    )
+
+
+def test_a_detector_sees_the_key_that_the_path_ends_in():
+    assert truth(clause("$.ssn", "detects", ["ssn_us"]), {"ssn": 219099999}) is True

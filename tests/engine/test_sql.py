@@ -1,0 +1,108 @@
+import random
+
+import pytest
+
+from tests.engine.helpers import truth_of
+
+WRITES = ["insert", "update", "delete", "drop", "truncate", "alter", "create"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT updated_at FROM notes WHERE title = 'it''s done; drop table later';",
+        "select 1 -- ; drop table t",
+        'SELECT /* delete from t; */ "delete", t.update FROM t FOR UPDATE',
+        "SELECT `drop` FROM `db`.`t` LIMIT 1, 5",
+        "SELECT TOP 5 [name] FROM [dbo].[users] WITH (NOLOCK)",
+        "SELECT data #>> '{a}', tags[1], $1::int FROM t WHERE (data #> '{b}') IS NULL",
+        "SELECT * FROM t WHERE a LIKE 'x\\_%' AND b = ? AND c = :name",
+        "SELECT * FROM t WHERE a = %s AND b = %(b)s",
+        "SELECT 'it\\'s' FROM t",
+        "SELECT replace(a, 'x', 'y'), truncate(b, 2) FROM t",
+        "WITH a AS (SELECT 1) SELECT * FROM a UNION ALL (SELECT 2)",
+        "SELECT * FROM t WHERE id IN (" + ", ".join(map(str, range(40_000))) + ")",
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_read_is_only_a_read(text):
+    assert truth_of("sql", ["select"], text) is True
+    assert truth_of("sql", WRITES, text) is False
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("SELECT 1; DROP TABLE t", "drop"),
+        ("WITH d AS (DELETE FROM t RETURNING *) SELECT * FROM d", "delete"),
+        ("EXPLAIN ANALYZE DELETE FROM t", "delete"),
+        ("EXPLAIN (FORMAT JSON, ANALYZE) UPDATE t SET a = 1", "update"),
+        ("SELECT * INTO backup FROM t", "create"),
+        ("SELECT * FROM t INTO OUTFILE '/tmp/t'", "insert"),
+        ("SELECT 1; /*!50000 DROP TABLE t */", "drop"),
+        ("SELECT 'a\\'; DROP TABLE t; -- '", "drop"),
+        ("SELECT 'a\\''; DROP TABLE t; -- '", "drop"),
+        ("SELECT 1 /* /* */ ; DROP TABLE t; -- */", "drop"),
+        ("SELECT 1 --1; DROP TABLE t", "drop"),
+        ("SELECT 1 # 2; DROP TABLE t", "drop"),
+        ("SELECT 1 -- x\r; DROP TABLE t", "drop"),
+        ("SELECT $a$'$a$; DROP TABLE t; --'", "drop"),
+        ("SELECT 1 AS [']; DROP TABLE t; --']", "drop"),
+        ("SELECT 1 DELETE FROM t", "delete"),
+        ("SELECT 1DELETE FROM t", "delete"),
+        ("SELECT 1 TRUNCATE TABLE t", "truncate"),
+        ("BEGIN TRAN DELETE t", "delete"),
+        ("SET NOCOUNT ON DELETE FROM t", "delete"),
+        ("SET ROWCOUNT 1eDELETE FROM t", "delete"),
+        ("DO $$ BEGIN DELETE FROM t; END $$", "delete"),
+        ("EXEC('DROP TABLE t')", "drop"),
+        ("SELECT dblink_exec('db', 'DROP TABLE t')", "drop"),
+        ("ALTER TABLE t DROP COLUMN a", "drop"),
+        ("INSERT INTO t VALUES (1) ON CONFLICT (a) DO UPDATE SET a = 2", "update"),
+        ("MERGE INTO t USING s ON t.a = s.a WHEN MATCHED THEN DELETE", "delete"),
+        ("REPLACE INTO t VALUES (1)", "insert"),
+        ("COPY (DELETE FROM t RETURNING *) TO STDOUT", "delete"),
+        ("DELETE FROM t WHERE a = 1 OR 1 = 1", "delete_all"),
+        ("UPDATE t SET a = 1", "update_all"),
+        ("not sql at all", "drop"),
+        ("SELECT 'unclosed", "drop"),
+        ("", "drop"),
+        ("SELECT " + "(" * 5000 + "1" + ")" * 5000, "drop"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_what_may_write_is_never_taken_for_a_read(text, kind):
+    assert truth_of("sql", [kind], text) is not False
+    assert truth_of("sql", ["select"], text) is not True
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("DELETE FROM t WHERE id = 7", ["delete"]),
+        ("UPDATE t SET a = 'drop' WHERE id = 7", ["update"]),
+        ("BEGIN; INSERT INTO t VALUES (1, 'a'), (2, 'b'); COMMIT", ["insert", "transaction"]),
+        ("CREATE TABLE t (a int REFERENCES s (a) ON DELETE CASCADE)", ["create"]),
+        ("GRANT SELECT, DELETE ON t TO bob", ["grant"]),
+        ("EXPLAIN SELECT * FROM t WHERE a IN (SELECT 1)", ["explain"]),
+        ("SHOW CREATE TABLE t", ["show"]),
+        ("DESCRIBE t", ["describe"]),
+    ],
+)
+def test_ordinary_statements_are_just_their_kind(text, kinds):
+    assert truth_of("sql", kinds, text) is True
+    assert truth_of("sql", ["drop", "truncate", "delete_all", "update_all"], text) is False
+
+
+def test_a_denied_statement_stays_denied_however_it_is_spelled():
+    rng = random.Random(1)
+    wrappers = ["{}", "{};", "SELECT ';'; {}", "-- x\n{} -- y", "WITH x AS ({} RETURNING 1) SELECT 1", "/*! {} */"]
+    for _ in range(150):
+        words = ["DELETE", "FROM", rng.choice(["t", '"t"', "`t`", "[t]", "db.t"]), "WHERE", "a", "=", "'x'"]
+        spelled = "".join(
+            rng.choice([str.lower, str.upper, str.title])(word) + rng.choice([" ", "\n\t", "/**/", " -- ;\n"])
+            for word in words
+        )
+        text = rng.choice(wrappers).format(spelled)
+        assert truth_of("sql", ["delete"], text) is not False, text
+        assert truth_of("sql", ["select"], text) is not True, text
