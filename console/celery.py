@@ -18,7 +18,7 @@ PERIODIC_TASKS: dict[str, float] = {
 
 app = Celery("callgate")
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
+    broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.1},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
@@ -29,7 +29,6 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
-    beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
         # Runs that no worker took in time are dropped, so none pile up while workers are away.
         name: {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 10)}}

@@ -1,7 +1,9 @@
 """How uvicorn runs Callgate."""
 
+import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import uvicorn
@@ -40,14 +42,31 @@ def config_for(application: Any, workers: int = 1) -> uvicorn.Config:
         # Longer than load balancers keep an idle connection, so that they close it first.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
+        # On a busy machine a process can take longer than the default to start.
+        timeout_worker_healthcheck=30,
     )
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """SIGTERM and Ctrl-C both unwind the block, and neither is an error."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+class _Supervisor(Multiprocess):
+    def init_processes(self) -> None:
+        # They inherit this, so a Ctrl-C while they are still importing is left to us, and prints no traceback.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        super().init_processes()
+        signal.signal(signal.SIGINT, handler)
 
 
 def run(listener: socket.socket, workers: int) -> None:
     connections.close_all()
     config = config_for("console.asgi:application", workers)
-    with suppress(KeyboardInterrupt):
-        if workers == 1:
-            uvicorn.Server(config).run([listener])
-        else:
-            Multiprocess(config, sockets=[listener]).run()
+    if workers == 1:
+        uvicorn.Server(config).run([listener])
+    else:
+        _Supervisor(config, sockets=[listener]).run()

@@ -17,6 +17,7 @@ def address_options(command: Callable[..., None]) -> Callable[..., None]:
 @startup.data_option
 @click.option("--workers", type=click.IntRange(1), default=1, show_default=True, help="Gateway processes.")
 @click.option("--no-tasks", is_flag=True, help="Leave background tasks to `callgate worker`.")
+@server.until_stopped()
 def serve(host: str, port: int, data: Path, workers: int, no_tasks: bool) -> None:
     """Migrate, then serve the console, the gateway and background tasks."""
     with startup.plain_errors():

@@ -5,11 +5,11 @@ import subprocess
 import sys
 import threading
 import time
-import warnings
 from pathlib import Path
 
 import click
 
+from console import server
 from console.cli import startup
 
 _RESTART_SECONDS = 5
@@ -18,15 +18,15 @@ _RESTART_SECONDS = 5
 @click.command()
 @startup.data_option
 @click.option("--embedded", is_flag=True, hidden=True)
+@server.until_stopped()
 def worker(data: Path, embedded: bool) -> None:
-    """Run background tasks, on the Redis that REDIS_URL names."""
+    """Run background tasks, for `serve --no-tasks`. Workers share them through REDIS_URL when it is set."""
     if embedded:
         # Agents come first.
         os.nice(10)
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     startup.start(data, make_secret=False)
-    from celery.beat import EmbeddedService
-    from celery.exceptions import SecurityWarning
+    from celery.beat import Scheduler, Service
     from django.conf import settings
 
     from console.celery import app
@@ -34,11 +34,14 @@ def worker(data: Path, embedded: bool) -> None:
     # Only the task that emails invitations decrypts anything.
     if settings.EMAIL_HOST:
         startup.check_secret()
-    warnings.simplefilter("ignore", SecurityWarning)
-    EmbeddedService(app, thread=True).start()
+    # Celery would run Django's checks, which load every page of the console.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    tasks = app.WorkController(pool_cls="threads", concurrency=3, without_mingle=True, without_gossip=True)
+    # Beat's default scheduler keeps files in the working folder. This one keeps nothing.
+    threading.Thread(target=Service(app, scheduler_cls=Scheduler).start, daemon=True).start()
     if not embedded:
         click.echo("Callgate is running background tasks.")
-    app.Worker(pool="threads", concurrency=3, quiet=True, without_mingle=True, without_gossip=True).start()
+    tasks.start()
 
 
 def embed() -> None:

@@ -1,15 +1,13 @@
 import json
 import os
 import socket
-import sqlite3
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
-import psycopg
 
 from tests.support import replies
 from tests.support.agent import Agent, add_upstreams
@@ -44,7 +42,7 @@ def test_background_tasks_run(server):
     """On the embedded worker, or on a `callgate worker` behind Redis when REDIS_URL is set."""
     api = server.new_workspace()
     Agent(api, []).evaluate(tool_name="mcp__crm__read")
-    assert wait_for(lambda: api.list("firewall/discovered-tools"))[0]["tool_name"] == "crm.read"
+    wait_for(lambda: server.has_rolled_up(api.workspace_id))
     assert (server.data.parent / "worker.log").exists() == bool(os.environ.get("REDIS_URL"))
 
 
@@ -91,14 +89,9 @@ def is_running(pid):
 
 @contextmanager
 def log_locked(server):
-    if url := server.env.get("DATABASE_URL"):
-        with psycopg.connect(url) as connection:
-            connection.execute("LOCK TABLE firewall_event")
-            yield
-    else:
-        with closing(sqlite3.connect(server.data / "callgate.sqlite3", timeout=30, isolation_level=None)) as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            yield
+    with server.database() as connection:
+        connection.execute("LOCK TABLE firewall_event" if "DATABASE_URL" in server.env else "BEGIN IMMEDIATE")
+        yield
 
 
 def test_nothing_passes_while_the_log_cannot_be_written(fresh_server):

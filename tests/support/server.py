@@ -5,10 +5,11 @@ import os
 import re
 import secrets
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -86,6 +87,17 @@ class Server:
         """Another `callgate` command, on this server's data."""
         command = [*self.command, *arguments, "--data", self.data]
         return subprocess.run(command, env=self.env, cwd=self.cwd, capture_output=True, text=True, timeout=PATIENCE)
+
+    def database(self):
+        """A connection of the test's own, for a `with` block."""
+        if url := self.env.get("DATABASE_URL"):
+            return psycopg.connect(url)
+        return closing(sqlite3.connect(self.data / "callgate.sqlite3", timeout=30, isolation_level=None))
+
+    def has_rolled_up(self, workspace_id):
+        """Only a background task does that. The API would show the same counts without it."""
+        with self.database() as connection:
+            return connection.execute(f"SELECT 1 FROM firewall_tally WHERE workspace_id = {workspace_id}").fetchone()
 
     def bootstrap(self, workspace="Acme", email="owner@example.com", role="owner"):
         done = self.run("bootstrap", "--workspace", workspace, "--email", email, "--password", PASSWORD, "--role", role)
