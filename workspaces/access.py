@@ -15,6 +15,11 @@ def require(actor: Membership, role: str) -> None:
         raise PermissionDenied(f"This needs the {role} role, and yours is {actor.role}.")
 
 
+def lock(workspace_id: int) -> None:
+    """Keep other changes out of the workspace until this transaction ends."""
+    list(Workspace.objects.select_for_update(no_key=True).filter(id=workspace_id).values("id"))
+
+
 @contextmanager
 def changing(actor: Membership, role: Role, *objects: models.Model) -> Iterator[None]:
     """A transaction in which `actor` holds `role` and nobody else changes their workspace.
@@ -22,7 +27,7 @@ def changing(actor: Membership, role: Role, *objects: models.Model) -> Iterator[
     `objects`, which must belong to that workspace, are read again: what was fetched before the lock may be stale.
     """
     with transaction.atomic():
-        list(Workspace.objects.select_for_update(no_key=True).filter(id=actor.workspace_id).values("id"))
+        lock(actor.workspace_id)
         current_role = Membership.objects.filter(id=actor.id).values_list("role", flat=True).first()
         if current_role is None:
             raise PermissionDenied("You are no longer a member of this workspace.")

@@ -23,6 +23,12 @@ def record(*, actor: Membership, action: str, target: models.Model, details: Map
     Workspace.objects.filter(id=actor.workspace_id).update(revision=models.F("revision") + 1)
 
 
+def record_update(*, actor: Membership, action: str, target: models.Model, details: Mapping[str, Any]) -> None:
+    """As `record`, for an edit whose `details` are what changed. One that changed nothing leaves no row."""
+    if details:
+        record(actor=actor, action=action, target=target, details=details)
+
+
 def difference(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
     """`{field: {"from": ..., "to": ...}}` for each field that changed."""
     return {name: {"from": before[name], "to": value} for name, value in after.items() if before[name] != value}

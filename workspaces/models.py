@@ -23,12 +23,20 @@ class Role(models.TextChoices):
 
 
 class UserManager(BaseUserManager["User"]):
-    def create_user(self, email: str, password: str | None = None, *, is_staff: bool = False) -> "User":
-        user = self.model(email=email.strip().lower(), is_staff=is_staff)
+    def draft(self, email: str, password: str | None) -> "User":
+        """Not yet saved. Hashing is slow, so do it before a transaction: on SQLite, every agent waits for those."""
+        user = self.model(email=email.strip().lower())
         user.set_password(password)
+        return user
+
+    def add(self, user: "User", *, is_staff: bool = False) -> "User":
+        user.is_staff = is_staff
         user.full_clean()
         user.save()
         return user
+
+    def create_user(self, email: str, password: str | None = None, *, is_staff: bool = False) -> "User":
+        return self.add(self.draft(email, password), is_staff=is_staff)
 
     def create_superuser(self, email: str, password: str | None = None) -> "User":
         return self.create_user(email, password, is_staff=True)

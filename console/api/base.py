@@ -39,7 +39,24 @@ class LinesField(serializers.ListField):
         super().__init__(child=serializers.CharField(), required=False)
 
 
-class WorkspaceView(GenericAPIView[Any]):
+class ApiView(GenericAPIView[Any]):
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        response["Cache-Control"] = "no-store"
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def validated(self, serializer_class: type[serializers.BaseSerializer[Any]] | None = None) -> dict[str, Any]:
+        """The request's body, checked. A PATCH gives only the fields that it names."""
+        serializer = (serializer_class or self.get_serializer_class())(
+            data=self.request.data, partial=self.request.method == "PATCH", context=self.get_serializer_context()
+        )
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    def reply(self, instance: object, status: int = 200, **extra: object) -> Response:
+        return Response({**self.get_serializer(instance).data, **extra}, status)
+
+
+class WorkspaceView(ApiView):
     """`self.actor` is the caller's membership, and `get_queryset()` holds only their workspace's rows."""
 
     read_role: ClassVar[Role] = Role.OWNER
@@ -58,23 +75,8 @@ class WorkspaceView(GenericAPIView[Any]):
         self.actor = _actor_of(request)
         access.require(self.actor, self.role_for(request.method or ""))
 
-    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        response["Cache-Control"] = "no-store"
-        return super().finalize_response(request, response, *args, **kwargs)
-
     def get_queryset(self) -> QuerySet[Any]:
         return super().get_queryset().filter(**{self.workspace_field: self.actor.workspace_id})
-
-    def validated(self, serializer_class: type[serializers.BaseSerializer[Any]] | None = None) -> dict[str, Any]:
-        """The request's body, checked. A PATCH gives only the fields that it names."""
-        serializer = (serializer_class or self.get_serializer_class())(
-            data=self.request.data, partial=self.request.method == "PATCH", context=self.get_serializer_context()
-        )
-        serializer.is_valid(raise_exception=True)
-        return dict(serializer.validated_data)
-
-    def reply(self, instance: object, status: int = 200, **extra: object) -> Response:
-        return Response({**self.get_serializer(instance).data, **extra}, status)
 
 
 class Collection(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSetMixin, WorkspaceView):

@@ -4,13 +4,53 @@ from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import Direction, OpenApiParameter
+from rest_framework import serializers
+
+from console.api.base import WORKSPACE_HEADER, WorkspaceView
+
+_WORKSPACE = OpenApiParameter(
+    WORKSPACE_HEADER,
+    int,
+    OpenApiParameter.HEADER,
+    description="A workspace's id. A session defaults to the one that it opened last, and a token has only its own.",
+)
+
+
+class ProblemSerializer(serializers.Serializer[Any]):
+    def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
+        messages = serializers.ListField(child=serializers.CharField())
+        return {
+            "code": serializers.CharField(),
+            "message": serializers.CharField(),
+            "fields": serializers.DictField(child=messages, help_text="Messages by field, such as `rules[2].verdict`."),
+        }
+
+
+class RefusalSerializer(serializers.Serializer[Any]):
+    error = ProblemSerializer()
 
 
 class WorkspaceSchema(AutoSchema):
-    pass
+    """Adds what the routes share: the header that chooses a workspace, and the shape of a refusal."""
+
+    def get_override_parameters(self) -> list[Any]:
+        return [_WORKSPACE] if isinstance(self.view, WorkspaceView) else []
+
+    def _get_response_bodies(self, direction: Direction = "response") -> dict[str, Any]:
+        given = self.get_response_serializers()
+        # A view may give a bare schema as its `responses`: the whole body of its 200.
+        is_schema = isinstance(given, dict) and "type" in given
+        bodies = {"200": _json("", given)} if is_schema else super()._get_response_bodies(direction)
+        refusal = self.resolve_serializer(RefusalSerializer(), "response").ref
+        return bodies | {"4XX": _json("Refused. Nothing was changed.", refusal)}
 
 
-class ApiTokenScheme(OpenApiAuthenticationExtension):
+def _json(description: str, schema: object) -> dict[str, Any]:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+class ApiTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
     target_class = "console.api.authentication.ApiTokenAuthentication"
     name = "apiToken"
 

@@ -34,6 +34,7 @@ collections.register("firewall/templates", packs.Templates, "template")
 
 # These come first, so that `events/aggregate` is not read as an event's id.
 single_routes: list[URLPattern] = [
+    path("leave", workspace.Leave.as_view(), name="leave"),
     path("transfer", workspace.Transfer.as_view(), name="transfer"),
     path("firewall/settings", workspace.Settings.as_view(), name="settings"),
     path("firewall/test", sample_calls.SampleTest.as_view(), name="test"),
@@ -50,6 +51,7 @@ single_routes: list[URLPattern] = [
 ]
 
 urlpatterns = [
+    path("workspaces", workspace.Workspaces.as_view(), name="workspaces"),
     path("workspace", workspace.ThisWorkspace.as_view(), name="workspace"),
     path("workspace/", include([*single_routes, *collections.urls])),
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),

@@ -1,22 +1,31 @@
 """The workspace itself, its settings and its audit log."""
 
+from typing import cast
+
+from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from rest_framework import mixins, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, IdField, StrictSerializer, WorkspaceView
+from console.api.base import ApiView, Collection, IdField, StrictSerializer, WorkspaceView
 from firewall.models import FirewallSettings
 from firewall.services.settings import update_settings
-from workspaces.models import AuditEntry, Role
-from workspaces.services import workspaces
+from workspaces.models import ApiToken, AuditEntry, Membership, Role, User
+from workspaces.services import members, tokens, workspaces
 
 
 class WorkspaceSerializer(StrictSerializer):
     id = serializers.IntegerField(source="workspace_id", read_only=True)
     name = serializers.CharField(source="workspace.name")
     role = serializers.ChoiceField(Role.choices, read_only=True, help_text="The caller's own.")
+
+
+class NewWorkspaceSerializer(WorkspaceSerializer):
+    token = serializers.CharField(
+        read_only=True, allow_null=True, help_text="For a caller who sent an API token: one for the new workspace."
+    )
 
 
 class TransferSerializer(StrictSerializer):
@@ -36,6 +45,29 @@ class AuditEntrySerializer(StrictSerializer):
     target_id = serializers.IntegerField(allow_null=True)
     target_name = serializers.CharField()
     details = serializers.JSONField()
+
+
+class Workspaces(mixins.ListModelMixin, ApiView):
+    queryset = Membership.objects.select_related("workspace")
+    serializer_class = WorkspaceSerializer
+
+    def get_queryset(self) -> QuerySet[Membership]:
+        own = super().get_queryset().filter(user=self.request.user)
+        token = self.request.auth
+        return own.filter(pk=token.membership_id) if isinstance(token, ApiToken) else own
+
+    @extend_schema(operation_id="workspaces_list", responses=WorkspaceSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """The caller's workspaces. An API token sees only its own."""
+        return self.list(request)
+
+    @extend_schema(responses={201: NewWorkspaceSerializer})
+    def post(self, request: Request) -> Response:
+        """For the instance's staff. The caller becomes its owner."""
+        founder = workspaces.create_workspace(self.validated()["workspace"]["name"], user=cast(User, request.user))
+        token = request.auth
+        secret = tokens.create_token(actor=founder, name=token.name)[1] if isinstance(token, ApiToken) else None
+        return self.reply(founder, 201, token=secret)
 
 
 class ThisWorkspace(WorkspaceView):
@@ -68,6 +100,16 @@ class Transfer(WorkspaceView):
         )
         workspaces.transfer_workspace(successor, actor=self.actor)
         return self.reply(self.actor)
+
+
+class Leave(WorkspaceView):
+    read_role = write_role = Role.MEMBER
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """The caller's tokens, keys and open invitations go with them."""
+        members.leave_workspace(actor=self.actor)
+        return Response(status=204)
 
 
 class Settings(WorkspaceView):

@@ -14,6 +14,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from console import datadir
+from workspaces.errors import Conflict
 
 _POSTGRES_LOCK = 0x63616C6C
 
@@ -36,7 +37,7 @@ def plain_errors() -> Iterator[None]:
         raise click.ClickException(" ".join(error.messages)) from None
     except DatabaseError as error:
         raise click.ClickException(f"The database cannot be used: {error}") from None
-    except (ImproperlyConfigured, OSError) as error:
+    except (Conflict, ImproperlyConfigured, OSError) as error:
         raise click.ClickException(str(error)) from None
 
 
@@ -47,7 +48,7 @@ def start(data: Path, *, make_secret: bool = True) -> None:
         if make_secret or not os.environ.get("DATABASE_URL"):
             datadir.prepare()
         django.setup()
-        with _alone():
+        with alone():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -65,8 +66,8 @@ def check_secret() -> None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    """Commands that start together take turns to migrate."""
+def alone() -> Iterator[None]:
+    """Commands that start together take turns."""
     if connection.vendor == "sqlite":
         with (datadir.folder() / "migrate.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

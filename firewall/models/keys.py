@@ -2,13 +2,14 @@ import ipaddress
 
 from django.core.exceptions import ValidationError
 from django.db import models
-from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
 from firewall.models.fields import validate_lines
+from workspaces import audit
 from workspaces.fields import JsonTextField, validate_line
 from workspaces.models import NAME_LENGTH, Membership, User, Workspace
+from workspaces.signals import member_leaving
 
 
 def validate_networks(networks: list[str]) -> None:
@@ -48,6 +49,8 @@ class Key(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
-@receiver(post_delete, sender=Membership)
-def _delete_keys_of_leaver(instance: Membership, **_: object) -> None:
-    Key.objects.filter(workspace_id=instance.workspace_id, owner_id=instance.user_id).delete()
+@receiver(member_leaving)
+def _revoke_keys_of_leaver(member: Membership, actor: Membership, **_: object) -> None:
+    for key in Key.objects.filter(workspace_id=member.workspace_id, owner_id=member.user_id):
+        audit.record(actor=actor, action="key.revoked", target=key, details={"because": f"{member} left"})
+        key.delete()

@@ -24,7 +24,8 @@ def update_key(key: Key, *, actor: Membership, **changes: Any) -> Key:
     with access.changing(actor, Role.DEVELOPER, key):
         before = _facts(key)
         _save(key, changes)
-        audit.record(actor=actor, action="key.updated", target=key, details=audit.difference(before, _facts(key)))
+        details = audit.difference(before, _facts(key))
+        audit.record_update(actor=actor, action="key.updated", target=key, details=details)
     return key
 
 
@@ -39,7 +40,7 @@ def _facts(key: Key) -> dict[str, Any]:
 
 
 def _save(key: Key, changes: dict[str, Any]) -> None:
-    # A key keeps the name of a deleted upstream: with its last name gone, it could use them all.
+    # What stands for a deleted upstream may stay on a key that has it.
     known = {*key.upstreams, *Upstream.objects.filter(workspace_id=key.workspace_id).values_list("name", flat=True)}
     for name, value in changes.items():
         setattr(key, name, value)

@@ -13,5 +13,5 @@ def update_settings(*, actor: Membership, **changes: Any) -> FirewallSettings:
             setattr(settings, name, value)
         settings.full_clean()
         settings.save()
-        audit.record(actor=actor, action="settings.updated", target=settings, details=details)
+        audit.record_update(actor=actor, action="settings.updated", target=settings, details=details)
     return settings

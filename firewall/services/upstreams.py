@@ -9,6 +9,9 @@ from workspaces.models import Membership, Role
 
 _SECRETS = ("api_key", "headers", "query")
 _AUDITED = ("name", "kind", "base_url", "model_globs", "passthrough")
+# A key limited to a deleted upstream keeps its name with this ending, which no upstream may have. Dropping the name
+# could open the key to all upstreams, and keeping it would open the key to the next one that is so named.
+_DELETED = " (deleted)"
 
 
 def create_upstream(*, actor: Membership, **fields: Any) -> Upstream:
@@ -21,23 +24,25 @@ def create_upstream(*, actor: Membership, **fields: Any) -> Upstream:
 
 def update_upstream(upstream: Upstream, *, actor: Membership, **changes: Any) -> Upstream:
     with access.changing(actor, Role.ADMIN, upstream):
-        before = _facts(upstream)
+        before, stored = _facts(upstream), {name: getattr(upstream, name) for name in _SECRETS}
         # Otherwise anyone who may edit the address could have the stored secrets sent to themselves.
         moves = changes.get("base_url", upstream.base_url).rstrip("/") != upstream.base_url.rstrip("/")
-        if moves and (withheld := [name for name in _SECRETS if getattr(upstream, name) and name not in changes]):
+        if moves and (withheld := [name for name in _SECRETS if stored[name] and name not in changes]):
             raise ValidationError(dict.fromkeys(withheld, "Give this again, or erase it, to change the base URL."))
         _save(upstream, changes)
         if upstream.name != before["name"]:
-            _rename_in_keys(upstream, before["name"])
-        details = audit.difference(before, _facts(upstream)) | {
-            name: "replaced" for name in _SECRETS if name in changes
-        }
-        audit.record(actor=actor, action="upstream.updated", target=upstream, details=details)
+            _rename_in_keys(before["name"], upstream.name, actor)
+        details = audit.difference(before, _facts(upstream))
+        for name, old in stored.items():
+            if (new := getattr(upstream, name)) != old:
+                details[name] = "replaced" if old and new else "set" if new else "erased"
+        audit.record_update(actor=actor, action="upstream.updated", target=upstream, details=details)
     return upstream
 
 
 def delete_upstream(upstream: Upstream, *, actor: Membership) -> None:
     with access.changing(actor, Role.ADMIN, upstream):
+        _rename_in_keys(upstream.name, upstream.name + _DELETED, actor)
         audit.record(actor=actor, action="upstream.deleted", target=upstream)
         upstream.delete()
 
@@ -56,11 +61,16 @@ def _save(upstream: Upstream, changes: dict[str, Any]) -> None:
         raise ValidationError({"base_url": str(refusal)}) from None
     if Upstream.objects.filter(workspace_id=upstream.workspace_id, name=upstream.name).exclude(pk=upstream.pk).exists():
         raise ValidationError({"name": "Another upstream has this name."})
+    if upstream.name.endswith(_DELETED):
+        raise ValidationError({"name": f"A name cannot end with{_DELETED}."})
     upstream.save()
 
 
-def _rename_in_keys(upstream: Upstream, old_name: str) -> None:
-    for key in Key.objects.filter(workspace_id=upstream.workspace_id):
+def _rename_in_keys(old_name: str, new_name: str, actor: Membership) -> None:
+    for key in Key.objects.filter(workspace_id=actor.workspace_id):
         if old_name in key.upstreams:
-            key.upstreams = [upstream.name if name == old_name else name for name in key.upstreams]
+            renamed = list(dict.fromkeys(new_name if name == old_name else name for name in key.upstreams))
+            details = audit.difference({"upstreams": key.upstreams}, {"upstreams": renamed})
+            key.upstreams = renamed
             key.save(update_fields=["upstreams"])
+            audit.record(actor=actor, action="key.updated", target=key, details=details)

@@ -64,6 +64,8 @@ def test_a_key_goes_when_its_owner_leaves(api, admin, developer):
     create_key(actor=developer, name="the workspace's")
     api(admin).delete(f"/api/workspace/members/{developer.pk}")
     assert [key.name for key in Key.objects.all()] == ["the workspace's"]
+    entry = admin.workspace.audit_entries.get(action="key.revoked")
+    assert (entry.actor, entry.target_name) == ("admin@example.com", "theirs")
 
 
 def test_lists_are_paged_by_limit(api, developer):

@@ -1,7 +1,7 @@
 import pytest
 from django.db import connection
 
-from firewall.models import Upstream
+from firewall.models import Key, Upstream
 from firewall.services.keys import create_key
 
 UPSTREAMS = "/api/workspace/upstreams"
@@ -45,9 +45,22 @@ def test_a_wrong_field_is_named(api, admin, url, field, value):
     ]
 
 
-def test_renaming_or_deleting_an_upstream_never_widens_a_key(api, admin, url):
-    key, _ = create_key(actor=admin, name="agent", upstreams=["local"])
-    api(admin).patch(url, {"name": "renamed"})
-    api(admin).delete(url)
-    key.refresh_from_db()
-    assert key.upstreams == ["renamed"]
+def test_a_key_follows_its_upstream_and_not_the_name(api, admin, url):
+    client, (key, _) = api(admin), create_key(actor=admin, name="agent", upstreams=["local"])
+    client.patch(url, {"name": "renamed"})
+    assert Key.objects.get().upstreams == ["renamed"]
+
+    assert client.delete(url).status_code == 204
+    assert client.post(UPSTREAMS, {**FIELDS, "name": "renamed"}).status_code == 201
+    assert client.post(UPSTREAMS, {**FIELDS, "name": "renamed (deleted)"}).status_code == 400
+    assert client.patch(f"/api/workspace/keys/{key.pk}", {"name": "edited"}).json()["upstreams"] == [
+        "renamed (deleted)"
+    ]
+
+
+def test_the_audit_log_says_what_became_of_each_secret(api, admin, url):
+    client = api(admin)
+    client.patch(url, {**SECRETS, "api_key": "", "query": {"code": "other"}})
+    client.patch(url, {"api_key": "again"})
+    later, earlier, *_ = client.get("/api/workspace/audit_log").json()["results"]
+    assert (earlier["details"], later["details"]) == ({"api_key": "erased", "query": "replaced"}, {"api_key": "set"})

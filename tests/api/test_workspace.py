@@ -37,6 +37,35 @@ def test_nobody_grants_or_touches_a_role_above_their_own(api, owner, admin, memb
 def test_the_last_owner_stays(api, owner):
     assert api(owner).patch(f"{ROOT}/members/{owner.pk}", {"role": "admin"}).status_code == 409
     assert api(owner).delete(f"{ROOT}/members/{owner.pk}").status_code == 409
+    assert api(owner).post(f"{ROOT}/leave").status_code == 409
+
+
+def test_any_member_can_leave(api, owner, member):
+    client = api(member)
+    assert client.post(f"{ROOT}/leave").status_code == 204
+    assert client.get(ROOT).status_code == 401
+    actions = owner.workspace.audit_entries.order_by("id").values_list("action", flat=True)
+    assert list(actions) == ["token.created", "token.revoked", "member.left"]
+
+
+def test_only_staff_create_a_workspace_and_a_token_stays_in_its_own(api, signed_in, owner, admin):
+    assert APIClient().get("/api/workspaces").status_code == 401
+    assert api(admin).post("/api/workspaces", {"name": "New"}).status_code == 403
+    created = api(owner).post("/api/workspaces", {"name": "New"}).json()
+    inside = APIClient(headers={"Authorization": f"Bearer {created['token']}"})
+    assert inside.get("/api/workspaces").json()["results"] == [{"id": created["id"], "name": "New", "role": "owner"}]
+    assert [each["name"] for each in signed_in(owner).get("/api/workspaces").json()["results"]] == ["Acme", "New"]
+
+
+def test_an_update_that_changes_nothing_leaves_no_audit_row(api, admin):
+    client = api(admin)
+    upstream = {"name": "local", "kind": "openai", "base_url": "http://127.0.0.1:1/v1", "api_key": "hush"}
+    unchanged = {ROOT: {"name": "Acme"}, f"{ROOT}/members/{admin.pk}": {"role": "admin"}}
+    unchanged[f"{ROOT}/firewall/settings"] = {"retention_days": 90}
+    for route, fields in {"upstreams": upstream, "keys": {"name": "agent"}, "tokens": {"name": "CI"}}.items():
+        unchanged[f"{ROOT}/{route}/{client.post(f'{ROOT}/{route}', fields).json()['id']}"] = fields
+    assert {client.patch(url, fields).status_code for url, fields in unchanged.items()} == {200}
+    assert not admin.workspace.audit_entries.filter(action__endswith=".updated").exists()
 
 
 def test_a_demotion_holds_for_tokens_and_open_invitations(api, owner, admin):
@@ -56,10 +85,11 @@ def test_every_change_is_in_the_audit_log_newest_first(api, admin):
     assert earlier["action"] == "workspace.updated"
 
 
-def test_a_workspace_is_deleted_with_all_that_it_holds(api, owner, outsider):
+def test_a_workspace_is_deleted_with_all_that_it_holds(api, owner, outsider, caplog):
     create_key(actor=owner, name="agent", owner=owner.user, firewall_policy=create_policy({"name": "P"}, actor=owner))
     assert api(owner).delete(ROOT).status_code == 204
     assert list(Workspace.objects.all()) == [outsider.workspace]
+    assert f"owner@example.com deleted workspace {owner.workspace_id}, 'Acme'" in caplog.messages
 
 
 def test_a_session_needs_its_csrf_token_to_write(developer):
@@ -74,6 +104,10 @@ def test_a_body_that_cannot_be_read_is_a_400(api, developer, body):
     assert api(developer).post(f"{ROOT}/keys", body, content_type="application/json").status_code == 400
 
 
-def test_the_openapi_description_is_valid_and_covers_evaluate(tmp_path):
+def test_the_openapi_description_is_valid_and_covers_evaluate(client, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
-    assert "/api/v1/firewall/evaluate" in (tmp_path / "schema.yaml").read_text()
+    paths = client.get("/api/schema").json()["paths"]
+    assert "/api/v1/firewall/evaluate" in paths
+    listing = paths[f"{ROOT}/keys"]["get"]
+    assert list(listing["responses"]) == ["200", "4XX"]
+    assert "X-Callgate-Workspace" in [parameter["name"] for parameter in listing["parameters"]]

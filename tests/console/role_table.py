@@ -8,7 +8,7 @@ def each(read, write, names):
 
 
 PAGES = {
-    **each(MEMBER, MEMBER, "workspace_home token_list token_revoke"),
+    **each(MEMBER, MEMBER, "workspace_home workspace_leave token_list token_revoke"),
     **each(MEMBER, MEMBER, "policy_list policy_detail policy_history policy_export"),
     **each(MEMBER, MEMBER, "preset_list preset_detail preset_effects"),
     **each(MEMBER, MEMBER, "tool_list tool_detail policy_simulate simulation_progress simulation_stop policy_shadow"),

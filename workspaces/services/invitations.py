@@ -11,7 +11,7 @@ from django.utils import timezone
 from workspaces import access, audit, secrets
 from workspaces.errors import Conflict
 from workspaces.models import Invitation, Membership, Role, User
-from workspaces.services.accounts import create_account
+from workspaces.services.accounts import draft_account
 
 logger = logging.getLogger(__name__)
 
@@ -56,18 +56,20 @@ def find_invitation(token: str) -> Invitation | None:
     return open_ones.select_related("workspace", "invited_by__user").filter(digest=secrets.digest(token)).first()
 
 
-@transaction.atomic
 def accept(invitation: Invitation, *, user: User | None, password: str = "") -> Membership:
     """`user` is the signed-in holder of the invited address. Without one, an account is made."""
     if user and user.email != invitation.email:
         raise PermissionDenied("This invitation is for another address.")
-    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
-        raise Conflict("This invitation has been used or withdrawn.")
-    user = user or create_account(invitation.email, password)
-    member, joined = invitation.workspace.memberships.get_or_create(user=user, defaults={"role": invitation.role})
-    if joined:
-        details = {"role": member.role, "invited_by": str(invitation.invited_by)}
-        audit.record(actor=member, action="member.joined", target=member, details=details)
+    account = user or draft_account(invitation.email, password)
+    with transaction.atomic():
+        access.lock(invitation.workspace_id)
+        if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
+            raise Conflict("This invitation has been used or withdrawn.")
+        user = user or User.objects.add(account)
+        member, joined = invitation.workspace.memberships.get_or_create(user=user, defaults={"role": invitation.role})
+        if joined:
+            details = {"role": member.role, "invited_by": str(invitation.invited_by)}
+            audit.record(actor=member, action="member.joined", target=member, details=details)
     return member
 
 

@@ -1,18 +1,17 @@
 from workspaces import access, audit
 from workspaces.errors import Conflict
 from workspaces.models import Membership, Role
+from workspaces.signals import member_leaving
 
 
 def change_role(member: Membership, role: str, *, actor: Membership) -> Membership:
     with access.changing(actor, Role.ADMIN, member):
         access.require(actor, member.role)
-        details = audit.difference({"role": member.role}, {"role": role})
-        if role != Role.OWNER:
-            _keep_an_owner(member)
         if role in Role.values:
             access.require(actor, role)
-        set_role(member, role)
-        audit.record(actor=actor, action="member.updated", target=member, details=details)
+        details = audit.difference({"role": member.role}, {"role": role})
+        set_role(member, role, actor=actor)
+        audit.record_update(actor=actor, action="member.updated", target=member, details=details)
     return member
 
 
@@ -20,18 +19,36 @@ def remove_member(member: Membership, *, actor: Membership) -> None:
     """Their tokens, keys and open invitations go with them."""
     with access.changing(actor, Role.ADMIN, member):
         access.require(actor, member.role)
+        _remove(member, "member.removed", actor)
+
+
+def leave_workspace(*, actor: Membership) -> None:
+    with access.changing(actor, Role.MEMBER):
+        _remove(actor, "member.left", actor)
+
+
+def set_role(member: Membership, role: str, *, actor: Membership) -> None:
+    """For services that have checked who is asking, and hold the workspace's lock."""
+    if role != Role.OWNER:
         _keep_an_owner(member)
-        audit.record(actor=actor, action="member.removed", target=member, details={"role": member.role})
-        member.delete()
-
-
-def set_role(member: Membership, role: str) -> None:
-    """For services that have checked who is asking."""
     member.role = role
     member.full_clean()
     member.save(update_fields=["role"])
     # An invitation is a grant that has yet to happen, and needs the right to make it.
-    member.invitations.exclude(role__in=member.grantable_roles if member.has(Role.ADMIN) else []).delete()
+    for invitation in member.invitations.exclude(role__in=member.grantable_roles if member.has(Role.ADMIN) else []):
+        details = {"because": f"{member} now has the {role} role"}
+        audit.record(actor=actor, action="invitation.revoked", target=invitation, details=details)
+        invitation.delete()
+
+
+def _remove(member: Membership, action: str, actor: Membership) -> None:
+    _keep_an_owner(member)
+    member_leaving.send(Membership, member=member, actor=actor)
+    for kind, rows in (("token", member.tokens.all()), ("invitation", member.invitations.all())):
+        for row in rows:
+            audit.record(actor=actor, action=f"{kind}.revoked", target=row, details={"because": f"{member} left"})
+    audit.record(actor=actor, action=action, target=member, details={"role": member.role})
+    member.delete()
 
 
 def _keep_an_owner(leaving: Membership) -> None:

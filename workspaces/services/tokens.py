@@ -37,7 +37,7 @@ def rename_token(token: ApiToken, name: str, *, actor: Membership) -> ApiToken:
         token.name = name
         token.full_clean()
         token.save(update_fields=["name"])
-        audit.record(actor=actor, action="token.updated", target=token, details=details)
+        audit.record_update(actor=actor, action="token.updated", target=token, details=details)
     return token
 
 
