@@ -19,6 +19,7 @@ urlpatterns = [
     path("members", members.member_list, name="member_list"),
     path("members/<int:member_id>", members.member_edit, name="member_edit"),
     path("members/<int:member_id>/remove", members.member_remove, name="member_remove"),
+    path("members/leave", members.workspace_leave, name="workspace_leave"),
     path("members/invite", members.invitation_create, name="invitation_create"),
     path("members/invitations/<int:invitation_id>/revoke", members.invitation_revoke, name="invitation_revoke"),
     path("settings", settings.general, name="settings"),

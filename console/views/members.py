@@ -1,4 +1,4 @@
-"""Members and invitations, as an admin sees them."""
+"""Members and invitations."""
 
 from django.conf import settings
 from django.contrib import messages
@@ -48,6 +48,15 @@ def member_remove(request: WorkspaceRequest, member_id: int) -> HttpResponse:
         if member.user == request.user:
             return redirect("home")
     return redirect_to(request, "member_list")
+
+
+@requires(Role.MEMBER)
+@require_POST
+def workspace_leave(request: WorkspaceRequest) -> HttpResponse:
+    with errors_as_messages(request):
+        members.leave_workspace(actor=request.membership)
+        messages.success(request, f"You have left {request.workspace}.")
+    return redirect("home")
 
 
 @requires(Role.ADMIN)

@@ -15,10 +15,17 @@ from tests.support.upstream import scripted_model
 BLOCKED = 'tool "shell__exec" blocked by firewall'
 
 
-@pytest.fixture
-def model():
+# Started before the browser, whose event loop leaves no room to start another.
+@pytest.fixture(scope="session")
+def running_model():
     with scripted_model() as model:
         yield model
+
+
+@pytest.fixture
+def model(running_model):
+    running_model.reset()
+    return running_model
 
 
 @pytest.fixture

@@ -80,3 +80,8 @@ def test_the_last_owner_is_told_why_they_cannot_leave(signed_in, owner):
     landing = signed_in(owner).post(reverse("member_remove", args=[owner.workspace_id, owner.id]), follow=True)
     assert [message.level_tag for message in landing.context["messages"]] == ["error"]
     assert Membership.objects.filter(pk=owner.pk).exists()
+
+
+def test_any_member_may_leave(signed_in, member):
+    landing = signed_in(member).post(reverse("workspace_leave", args=[member.workspace_id]), follow=True)
+    assert "You are not in a workspace" in landing.text
