@@ -36,7 +36,9 @@ class Ambiguous(JsonObject):
 def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
     """Return the value and each object in it that repeats a key. Numbers with a fraction are `Decimal`."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    padding = _PADDING if len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH else 0
+    # Counting brackets is quicker than padding only for a short text.
+    is_shallow = len(data) <= 2 * MAX_DEPTH or (len(data) < 2048 and data.count(b"{") + data.count(b"[") <= MAX_DEPTH)
+    padding = 0 if is_shallow else _PADDING
     try:
         value = jiter.from_json(
             b"".join((_OPEN, data, _CLOSE)) if padding else data,
@@ -46,7 +48,7 @@ def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
             float_mode="decimal",
         )
         for _ in range(padding):
-            (value,) = value
+            [value] = value
     except (ValueError, TypeError) as error:
         if "recursion limit" in str(error):
             raise JsonError(_TOO_DEEP) from None

@@ -14,7 +14,8 @@ from firewall.gateway import orm, routes
 from firewall.gateway.access import Keys
 from firewall.gateway.database import Database, DatabaseDown
 from firewall.gateway.event_log import EventLog, unrecorded_refusal
-from firewall.gateway.http import Connection, HungUp, Receive, Scope, Send, off_loop_if_heavy
+from firewall.gateway.http import Connection, HungUp, Receive, Scope, Send
+from firewall.gateway.offloading import judging
 from firewall.gateway.relay import Relay
 from firewall.gateway.sqlite import Sqlite
 from firewall.models import EventWriter
@@ -98,7 +99,7 @@ class Gateway:
             await Relay(self._client, self._log, connection, exchange, route).run(grant, secret, kind)
         else:
             body = await connection.body()
-            answer = await off_loop_if_heavy(len(body), partial(evaluate, exchange, body))
+            answer = await judging(len(body), partial(evaluate, exchange, body))
             await self._log.commit(exchange.take_entries())
             await connection.respond_json(200, answer)
 

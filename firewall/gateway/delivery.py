@@ -1,15 +1,17 @@
 """Carrying an upstream's reply to the agent."""
 
 import time
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import aiohttp
 
 from firewall.gateway.event_log import EventLog
-from firewall.gateway.http import Connection, off_loop_if_heavy
+from firewall.gateway.http import Connection
+from firewall.gateway.offloading import judging
 from firewall.gateway.providers import returned_headers
 from firewall.pipeline.exchange import MAX_BODY_BYTES
-from firewall.pipeline.replies import ReplyFilter, Step
+from firewall.pipeline.replies import ReplyFilter, Steps
 from firewall.wire import sse
 from firewall.wire.errors import Refusal
 
@@ -34,28 +36,22 @@ async def unchanged(connection: Connection, reply: aiohttp.ClientResponse) -> No
 async def filtered(
     connection: Connection, reply: aiohttp.ClientResponse, reply_filter: ReplyFilter, log: EventLog
 ) -> None:
-    quiet_since = time.monotonic()
+    quiet_since, headers = time.monotonic(), returned_headers(reply.raw_headers)
 
-    async def send(data: bytes, *, last: bool) -> None:
+    async def send(data: bytes) -> None:
         nonlocal quiet_since
         quiet_since = time.monotonic()
         if not connection.started:
-            headers = returned_headers(reply.raw_headers)
-            if last:
-                return await connection.respond(reply.status, headers, data)
             await connection.start(reply.status, headers)
-        return await connection.write(data, last=last)
+        await connection.write(data)
 
-    async def take(steps: list[Step], *, last: bool = False) -> None:
+    async def take(steps: Steps, deliver: Callable[[bytes], Awaitable[None]] = send) -> None:
         for step in steps:
-            if step.entries:
-                await log.commit(step.entries)
-            if step.refusal:
-                raise step.refusal
-            if step.data and not (last and step is steps[-1]):
-                await send(step.data, last=False)
-        if last:
-            await send(steps[-1].data if steps else b"", last=True)
+            if isinstance(step, bytes):
+                await deliver(step)
+            else:
+                await judging(step.size, step.run)
+                await log.commit(reply_filter.exchange.take_entries())
 
     while True:
         try:
@@ -67,7 +63,11 @@ async def filtered(
             raise
         if not chunk:
             break
-        await take(await off_loop_if_heavy(reply_filter.waiting_bytes, partial(reply_filter.feed, chunk)))
+        await take(reply_filter.feed(chunk))
         if reply_filter.is_holding and time.monotonic() - quiet_since > _KEEP_ALIVE_SECONDS:
-            await send(sse.KEEP_ALIVE, last=False)
-    await take(await off_loop_if_heavy(reply_filter.waiting_bytes, reply_filter.end), last=True)
+            await send(sse.KEEP_ALIVE)
+    if reply_filter.is_stream or connection.started:
+        await take(reply_filter.end())
+        await connection.write(b"", last=True)
+    else:
+        await take(reply_filter.end(), partial(connection.respond, reply.status, headers))

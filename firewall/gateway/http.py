@@ -3,7 +3,7 @@
 import asyncio
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
-from typing import Any, TypeVar
+from typing import Any
 
 from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
@@ -14,10 +14,7 @@ Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
 Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
 Headers = Iterable[tuple[bytes, bytes]]
-Result = TypeVar("Result")
 
-# Judging more than this takes long enough to be felt by other requests.
-_HEAVY_BYTES = 2**20
 # Most requests are over sooner, and never pay for a task that watches their connection.
 _WATCH_AFTER_SECONDS = 0.05
 
@@ -95,10 +92,6 @@ class Connection:
 
     async def respond_json(self, status: int, document: JsonObject, headers: Headers = ()) -> None:
         await self.respond(status, [(b"content-type", b"application/json"), *headers], jsontext.dumps(document))
-
-
-async def off_loop_if_heavy(size: int, work: Callable[[], Result]) -> Result:
-    return await asyncio.to_thread(work) if size > _HEAVY_BYTES else work()
 
 
 def _too_large() -> Refusal:

@@ -5,10 +5,10 @@ from functools import partial
 import aiohttp
 
 from firewall.engine import globs
-from firewall.gateway import delivery, orm, providers
+from firewall.gateway import delivery, offloading, orm, providers
 from firewall.gateway.access import Grant
 from firewall.gateway.event_log import EventLog
-from firewall.gateway.http import Connection, off_loop_if_heavy
+from firewall.gateway.http import Connection
 from firewall.gateway.routes import Route
 from firewall.models import RemovedCall
 from firewall.net.client import Client
@@ -33,8 +33,9 @@ class Relay:
     async def run(self, grant: Grant, secret: str, kind: Kind) -> None:
         connection, exchange, route = self._connection, self._exchange, self._route
         body = await connection.body()
+        run = offloading.judging if exchange.subject.policy.judges_results else offloading.reading
         try:
-            request, provider, judge = await off_loop_if_heavy(len(body), partial(self._judge, body, grant, kind))
+            request, provider, judge = await run(len(body), partial(self._judge, body, grant, kind))
             await self._record_new_results(request)
         finally:
             await self._log.commit(exchange.take_entries())

@@ -23,15 +23,17 @@ class CallJudge:
         self._unlisted_tools = unlisted_tools
         self._conversation = conversation
 
-    def rule_on(self, calls: list[Call], reply_bytes: int) -> None:
-        """Record each call and write the ruling on it. Under `reject`, a denial raises the block."""
+    def rule_on(self, calls: list[Call], size: int) -> None:
+        """Record each call and write the ruling on it. `size` is that of the bytes that they came in."""
         for call in calls:
-            if reply_bytes > MAX_ARGUMENT_BYTES and is_too_large(call.payload):
+            if size > MAX_ARGUMENT_BYTES and is_too_large(call.payload):
                 judged = self.exchange.call_of(call.tool, "response", Payload({}, "are too large to read"))
                 name = self.exchange.decide(judged).tool_name
                 self._settle(call, judged, self.exchange.overruled(Decision("deny", name, ""), TOO_LARGE))
             else:
                 self._settle(call, *self._decide(call))
+
+    def raise_if_rejected(self, calls: list[Call]) -> None:
         if self.exchange.settings.on_response_deny == "reject":
             for call in calls:
                 if call.refusal:

@@ -131,28 +131,26 @@ class Exchange:
         owner = (subject.workspace_id, subject.key_id, subject.policy_id)
         return Group(*owner, surface, verdict, shadow_verdict, is_offer, tools)
 
-    def refuse_unjudged(self, stage: Stage, refusal: Refusal) -> Refusal | None:
-        """Record traffic that could not be judged. In shadow mode it goes on, and there is no refusal."""
-        decision = self.overruled(Decision("deny", "", ""), refusal.message)
-        self.record(self.call_of(_NO_TOOL, stage), decision)
-        return refusal if decision.verdict == "deny" else None
+    def record_unjudged(self, stage: Stage, refusal: Refusal) -> None:
+        self.record(self.call_of(_NO_TOOL, stage), self.overruled(Decision("deny", "", ""), refusal.message))
+
+    def cause_of(self, decision: Decision) -> str:
+        if decision.rule_label:
+            return f'rule "{decision.rule_label}"'
+        if decision.rule_index is None:
+            return decision.reason.rstrip(".")
+        return f'the rule for "{self.settings.rules[decision.rule_index].tool_name_glob[:80]}"'
 
     def block_message(self, name: str, decision: Decision, event_id: int) -> str:
         if self.settings.public_message:
             return self.settings.public_message
         event = event_ids.to_public(event_id)
-        message = f'tool "{storable(name)}" blocked by firewall: {cause_of(decision)} (event {event}).'
+        message = f'tool "{storable(name)}" blocked by firewall: {self.cause_of(decision)} (event {event}).'
         return f"{message} {decision.message}" if decision.message else message
 
 
 def blocked(message: str) -> Refusal:
     return Refusal(400, "firewall_blocked", message)
-
-
-def cause_of(decision: Decision) -> str:
-    if decision.rule_label:
-        return f'rule "{decision.rule_label}"'
-    return decision.reason.rstrip(".") if decision.rule_id is None else f"rule {decision.rule_id}"
 
 
 def denies(decision: Decision) -> bool:

@@ -58,7 +58,8 @@ def judge_request(exchange: Exchange, wire: Format, request: ModelRequest, *, of
 
 def _refuse(exchange: Exchange, fault: Unreadable | Refusal) -> None:
     refusal = fault if isinstance(fault, Refusal) else unreadable_request(fault)
-    if exchange.refuse_unjudged("inbound", refusal):
+    exchange.record_unjudged("inbound", refusal)
+    if not exchange.settings.shadow_mode:
         raise refusal from None
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.results import payload_of_result, text_of_result
-from firewall.pipeline.exchange import Exchange, cause_of
+from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.records import digest, storable
 from firewall.wire.results import Result
 
@@ -55,5 +55,5 @@ def _withheld_notice(exchange: Exchange, result: Result, decision: Decision) -> 
     if exchange.settings.public_message:
         return f"The call ran, but its result was withheld. {exchange.settings.public_message}"
     subject = f'The call to "{storable(result.tool.name)}"' if result.tool.name else "The call"
-    notice = f"{subject} ran, but its result was withheld by the firewall: {cause_of(decision)}."
+    notice = f"{subject} ran, but its result was withheld by the firewall: {exchange.cause_of(decision)}."
     return f"{notice} {decision.message}" if decision.message else notice

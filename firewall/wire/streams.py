@@ -29,7 +29,7 @@ class StreamReader(ABC):
     def read(self, frame: Frame) -> bytes | Held: ...
 
     @abstractmethod
-    def end(self) -> bytes | Held:
+    def end(self) -> Held:
         """The upstream has stopped: release the calls that are whole, and drop the rest."""
 
     @abstractmethod

@@ -53,8 +53,10 @@ def test_an_agents_denied_tool_function_is_never_entered(agent_under, model, mod
 def test_a_block_is_raised_by_the_sdk_and_not_retried(agent_under, model, api, stream):
     gateway = agent_under([rule("*.exec")])
     client = sdks.client_for(api, gateway.url, gateway.key).with_options(max_retries=2)
-    with pytest.raises((openai.BadRequestError, anthropic.BadRequestError), match="firewall_blocked"):
+    with pytest.raises((openai.BadRequestError, anthropic.BadRequestError)) as raised:
         sdks.ask(api, client, stream=stream, tools=[replies.tool(api, "exec")])
+    assert raised.value.response.json()["error"]["code"] == "firewall_blocked"
+    assert 'tool "exec" blocked by firewall: the rule for "*.exec" (event evt_' in str(raised.value)
     assert model.requests == []
     assert len(gateway.events()) == 1
 

@@ -82,13 +82,15 @@ def relay(api, policy, request, reply=None):
     if trip.refusal or reply is None:
         return trip
     reply_filter, received = ReplyFilter(wire, judge), []
-    for chunk in [*([reply] if isinstance(reply, bytes) else reply), None]:
-        for step in reply_filter.end() if chunk is None else reply_filter.feed(chunk):
-            if step.entries:
-                trip.keep(step.entries)
-            received.append(step.data)
-            trip.refusal = step.refusal
-        if trip.refusal:
-            break
+    try:
+        for chunk in [*([reply] if isinstance(reply, bytes) else reply), None]:
+            for step in reply_filter.end() if chunk is None else reply_filter.feed(chunk):
+                if isinstance(step, bytes):
+                    received.append(step)
+                else:
+                    step.run()
+                    trip.keep(exchange.take_entries())
+    except Refusal as refusal:
+        trip.refusal = refusal
     trip.received = b"".join(received)
     return trip

@@ -51,8 +51,8 @@ class ChatStream(StreamReader):
         self._hold(frame)
         return self._close(whole=not broke) if frame.done or broke else b""
 
-    def end(self) -> bytes | Held:
-        return self._close(whole=False) if self._choices else b""
+    def end(self) -> Held:
+        return self._close(whole=False)
 
     def error_frame(self, error: JsonObject) -> bytes:
         return write_frame(error)

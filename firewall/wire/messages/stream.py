@@ -88,7 +88,7 @@ class MessagesStream(StreamReader):
         undecided = not self._blocks[-1].call.payload.value and kind in ("content_block_stop", "ping", "")
         return b"" if self._open or undecided else self.end()
 
-    def end(self) -> bytes | Held:
+    def end(self) -> Held:
         blocks, self._blocks, self._open = self._blocks, [], {}
         calls = [block.call for block in blocks if block.closed]
         self._calls += calls
