@@ -1,6 +1,5 @@
 import os
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -22,7 +21,7 @@ def demo(host: str, port: int, data: Path | None) -> None:
         os.environ.pop(name, None)
     with startup.plain_errors():
         listener = server.listen(host, port)
-    with tempfile.TemporaryDirectory(prefix="callgate-demo-") as scratch, suppress(KeyboardInterrupt):
+    with tempfile.TemporaryDirectory(prefix="callgate-demo-") as scratch, server.until_stopped():
         startup.start(data or Path(scratch))
         startup.check_secret()
         import uvloop

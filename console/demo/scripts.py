@@ -18,6 +18,8 @@ class Script(NamedTuple):
     weight: int
     tools: dict[str, str]
     turns: list[Turn]
+    # A tool that the agent offers only now and then.
+    occasional_tool: str = ""
 
 
 CODING = Script(
@@ -52,6 +54,7 @@ CODING = Script(
         Turn(3, "mcp__github__list_issues", {"repo": "acme/shop", "state": "open"}),
         Turn(2, "mcp__slack__post_message", {"channel": "#shop", "text": "Done. Ask payments@example.com to review."}),
     ],
+    occasional_tool="mcp__github__delete_repository",
 )
 
 SUPPORT = Script(
@@ -92,6 +95,7 @@ DATA = Script(
         Turn(4, "postgres__list_tables", {}),
         Turn(3, "sheets__append_rows", {"sheet": "Weekly sales", "rows": [["North", 18200]]}),
     ],
+    occasional_tool="sheets__append_rows",
 )
 
 SCRIPTS = (CODING, SUPPORT, DATA)

@@ -13,8 +13,8 @@ import aiohttp
 
 from console.demo.scripts import SCRIPTS, Script
 
-HISTORY_SECONDS = 7 * 86_400
-_BUSIEST_GAP_SECONDS = 130
+_HISTORY_SECONDS = 7 * 86_400
+_BUSIEST_GAP_SECONDS = 160
 _LIVE_GAP_SECONDS = 20
 _RUN_SECONDS = 1800
 _JSON_TYPES = {str: "string", int: "integer", list: "array"}
@@ -28,7 +28,7 @@ class Agents:
     def past_moments(self) -> Iterator[float]:
         """Times over the past week, busier by day than by night."""
         now = time.time()
-        moment = now - HISTORY_SECONDS
+        moment = now - _HISTORY_SECONDS
         while moment < now:
             yield moment
             busyness = 0.58 - 0.42 * math.cos((moment - 7200) / 86_400 * math.tau)
@@ -46,9 +46,11 @@ class Agents:
         run = f"{script.key}-{int(moment // _RUN_SECONDS):x}"
         headers = {"Authorization": f"Bearer {self._keys[script.key]}", "X-Callgate-Run-Id": run}
         messages = [{"role": "user", "content": json.dumps({"tool": turn.tool, "arguments": turn.arguments})}]
+        left_out = {script.occasional_tool} - {turn.tool} if self._chance.random() < 0.95 else set()
+        tools = [_definition(script, name) for name in script.tools if name not in left_out]
 
         async def ask() -> Any:
-            body = {"model": script.model, "messages": messages, "tools": _tools(script)}
+            body = {"model": script.model, "messages": messages, "tools": tools}
             async with self._session.post(f"{gateway_url}/v1/chat/completions", json=body, headers=headers) as reply:
                 return (await reply.json())["choices"][0]["message"] if reply.ok else {}
 
@@ -61,14 +63,8 @@ class Agents:
             await ask()
 
 
-def _tools(script: Script) -> list[dict[str, Any]]:
-    def function(name: str) -> dict[str, Any]:
-        example = next((turn.arguments for turn in script.turns if turn.tool == name), {})
-        properties = {field: {"type": _JSON_TYPES[type(value)]} for field, value in example.items()}
-        return {
-            "name": name,
-            "description": script.tools[name],
-            "parameters": {"type": "object", "properties": properties},
-        }
-
-    return [{"type": "function", "function": function(name)} for name in script.tools]
+def _definition(script: Script, name: str) -> dict[str, Any]:
+    example = next((turn.arguments for turn in script.turns if turn.tool == name), {})
+    properties = {field: {"type": _JSON_TYPES[type(value)]} for field, value in example.items()}
+    schema = {"type": "object", "properties": properties}
+    return {"type": "function", "function": {"name": name, "description": script.tools[name], "parameters": schema}}
