@@ -2,7 +2,7 @@
 
 import difflib
 import math
-import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
@@ -15,10 +15,9 @@ from firewall.engine.schema import Policy, Rule, walk_order
 # A tool as (name, namespace, server), or just its name.
 Tool = tuple[str, str, str] | str
 
-_SEPARATORS = re.compile(r"[._\- ]+")
 # Looking for a misspelling is slow, so only so many globs of a policy get that help.
-_MAX_SPELLING_SEARCHES = 10
-_MAX_SPELLING_CANDIDATES = 20
+_MAX_SPELLING_SEARCHES = 20
+_NEIGHBOURS = 3
 _STAGES_WITHIN = {"": ("", "inbound", "response", "mcp")}
 
 
@@ -154,15 +153,20 @@ def _near_misses(idle: dict[int, str], seen: list[Names]) -> dict[int, str]:
     for loose_name, dotted in loose_names.items():
         for index in loose_globs.matching(loose_name):
             found.setdefault(index, dotted)
+    forwards, backwards = sorted(loose_names), sorted(name[::-1] for name in loose_names)
     for index in [index for index in single if index not in found][:_MAX_SPELLING_SEARCHES]:
+        # A slip leaves the start or the end of a name intact, so the name sorts close by in one direction.
         word = single[index].strip("*.")
-        similar = [name for name in loose_names if abs(len(name) - len(word)) <= 2]
-        similar = [name for name in similar if name[:3] == word[:3] or name[-3:] == word[-3:]]
-        similar.sort(key=lambda name: -sum(map(str.__eq__, name + name[::-1], word + word[::-1])))
-        if close := difflib.get_close_matches(word, similar[:_MAX_SPELLING_CANDIDATES], n=1, cutoff=0.85):
+        similar = _neighbours(word, forwards) + [name[::-1] for name in _neighbours(word[::-1], backwards)]
+        if close := difflib.get_close_matches(word, similar, n=1, cutoff=0.85):
             found[index] = loose_names[close[0]]
     return found
 
 
+def _neighbours(word: str, ordered: list[str]) -> list[str]:
+    position = bisect_left(ordered, word)
+    return ordered[max(position - _NEIGHBOURS, 0) : position + _NEIGHBOURS]
+
+
 def _loose(name: str) -> str:
-    return _SEPARATORS.sub(".", name.lower())
+    return name.lower().replace("__", ".").replace("_", ".").replace("-", ".")

@@ -16,7 +16,10 @@ MAX_CLAUSE_DEPTH = 16
 MAX_CLAUSES = 500
 # `value_from` may select values that an agent wrote, and most operators try each against each value judged.
 MAX_OPERANDS = 100
+MAX_OPERAND_LENGTH = 4_096
 
+# A reason tells of at most this many clauses of a group.
+_MAX_WORDED = 3
 _GROUPS = ("any", "all", "not")
 _FIELDS = ("path", "op", "value", "value_from")
 
@@ -60,7 +63,7 @@ class Clause:
         test = self._test or self._test_from_source(context)
         if isinstance(test, Finding):
             return test
-        if len(nodes) == 1 and type(nodes[0]) is str:
+        if len(nodes) == 1 and not isinstance(nodes[0], (dict, list)):
             finding = self._judge_value(test, nodes[0], context)
         else:
             finding = agree(self._judge_value(test, value, context) for value in self._values(nodes, context))
@@ -78,7 +81,7 @@ class Clause:
     def _values(self, nodes: list[Any], context: Context) -> Iterator[Any]:
         reads = self.operator.reads
         for node in nodes:
-            if not isinstance(node, dict | list) or (reads == "argv" and isinstance(node, list)):
+            if not isinstance(node, (dict, list)) or (reads == "argv" and isinstance(node, list)):
                 yield node
             elif context.payload.partial and has_gap(node):
                 yield Doubt.GAP
@@ -87,10 +90,10 @@ class Clause:
                 yield from [node] if reads == "documents" else scalars(node)
 
     def _judge_value(self, test: Test, value: Any, context: Context) -> Finding:
-        if value is Doubt.GAP or (context.payload.partial and not self.path.is_caller and has_gap(value)):
+        if type(value) is Doubt:
+            return _assume(context) if value is Doubt.GAP else Finding(None, value.value)
+        if context.payload.partial and not self.path.is_caller and has_gap(value):
             return _assume(context)
-        if isinstance(value, Doubt):
-            return Finding(None, value.value)
         if self.operator.reads == "documents":
             return test({self.path.key: value} if not isinstance(value, dict) and self.path.key else value, context)
         finding = test(value, context)
@@ -123,6 +126,8 @@ class Clause:
             return Finding(False, f"{name} is absent")
         if len(operands) > MAX_OPERANDS and self.operator.name != "in":
             return Finding(None, f"{name} has more than {MAX_OPERANDS} values")
+        if self.operator.name not in ("eq", "in") and any(len(str(each)) > MAX_OPERAND_LENGTH for each in operands):
+            return Finding(None, f"{name} is longer than {MAX_OPERAND_LENGTH:,} characters")
         try:
             if self.operator.takes_list:
                 return self.operator.compile(operands)
@@ -228,16 +233,16 @@ def _combine(judges: list[Judge], *, decisive: bool) -> Judge:
         return judges[0]
 
     def judge(context: Context) -> Finding:
-        findings = []
+        doubt, words = None, []
         for member in judges:
             finding = member(context)
             if finding.truth is decisive:
                 return finding
-            findings.append(finding)
-        doubts = [finding for finding in findings if finding.truth is None]
-        if doubts:
-            return next((doubt for doubt in doubts if doubt.mixed), doubts[0])
-        return Finding(not decisive, " and ".join([finding.words for finding in findings[:3] if finding.words]))
+            if finding.truth is None:
+                doubt = finding if doubt is None or (finding.mixed and not doubt.mixed) else doubt
+            elif finding.words:
+                words.append(finding.words)
+        return doubt or Finding(not decisive, " and ".join(words[:_MAX_WORDED]))
 
     return judge
 

@@ -12,7 +12,7 @@ START = rf"(?:(?<![A-Za-z0-9])|{_ESCAPE})"
 END = r"(?![A-Za-z0-9])"
 TOKEN_START = rf"(?:(?<![A-Za-z0-9_-])|{_ESCAPE})"
 # A number that is not part of a longer one, of a decimal fraction or of an identifier such as a UUID.
-_NUMBER_START = rf"{START}(?<![0-9][.-])(?<![0-9a-f]{{4}}-)"
+_NUMBER_START = rf"{START}(?<![0-9][.-])(?<!-[0-9a-f]{{4}}-)"
 _NUMBER_END = rf"{END}(?![.-][0-9])"
 # What stands between a name and its value in JSON, YAML, a header or an environment file.
 ASSIGNS = r"""\\?["']?[ \t]{0,8}(?:=>|[:=])[ \t]{0,8}\\?["']?"""
@@ -39,15 +39,14 @@ class Detector:
         self._sources = patterns
         self._check = check
         # A value that is too plain to tell alone counts when the key, or the name before it in a text, says so.
-        self._key, self._value = key, value
+        self._key = key
+        self._value = value if "?P<secret>" in value else f"(?P<secret>{value})"
 
     @cached_property
     def _patterns(self) -> list[tuple[re.Pattern[str], Callable[[str], int]]]:
         patterns = [(re.compile(source), self._check) for source in self._sources]
         if self._key:
-            patterns.append(
-                (re.compile(rf"(?i:{self._key})(?:{ASSIGNS}| (?:is )?)(?P<secret>{self._value}){END}"), len)
-            )
+            patterns.append((re.compile(rf"(?i:{self._key})(?:{ASSIGNS}| (?:is )?){self._value}{END}"), len))
         return patterns
 
     def claims(self, key: str) -> bool:
@@ -55,8 +54,8 @@ class Detector:
         return False
 
     def spans(self, text: str, key: str) -> Iterator[Span]:
-        if self._key and re.search(f"(?i:{self._key})$", key[-64:]) and re.fullmatch(self._value, text):
-            yield 0, len(text)
+        if self._key and re.search(f"(?i:{self._key})$", key[-64:]) and (whole := re.fullmatch(self._value, text)):
+            yield whole.span("secret")
         for pattern, check in self._patterns:
             for match in pattern.finditer(text):
                 group = "secret" if pattern.groupindex else 0
@@ -103,6 +102,9 @@ def _phone_length(candidate: str) -> int:
             number = phonenumbers.parse(candidate[:end])
         except phonenumbers.NumberParseException:
             continue
+        # In "+12 345 100 200", a signed figure before others, the first group is not the country's code.
+        if ends[0] < 4 and candidate[: ends[0]] != f"+{number.country_code}":
+            return 0
         if phonenumbers.is_valid_number(number):
             return end
         # A number of the right length in a range that is not assigned yet counts only when it stands alone.
@@ -208,6 +210,8 @@ PRESETS = {
             hint=r"(?i:bearer)(?:\s|\\t|%20)",
             patterns=[rf"{START}(?i:bearer)(?:[ \t]{{1,8}}|%20)(?P<secret>[A-Za-z0-9._~+/|-]{{8,}}+=*+)"],
             check=_if_token,
+            key="authorization",
+            value=r"(?i:bearer) (?P<secret>[A-Za-z0-9._~+/|-]*[A-Za-z0-9_]=*+)",
         ),
         Detector(
             "email",

@@ -23,6 +23,7 @@ _SHELL_TOOL = re.compile(r"shell|bash|terminal|stdin|(?<![a-z])(?:z?sh|cmd|comma
 # Gemini CLI's web_fetch takes its URLs inside a sentence.
 _URL_IN_PROSE = re.compile(r"https?://\S+", re.IGNORECASE)
 _PUNCTUATION = ".,;:!)>\"'"
+_MAX_NAME = 256
 _UNKNOWN = Finding(None, "a destination is computed at run time, or is not a valid address")
 
 
@@ -52,7 +53,7 @@ class EgressLists:
 def destinations(tool_name: str, named: str, context: Context) -> dict[Destination, Any]:
     """Each distinct destination, with the first argument that names it. `named` is one given outright."""
     found: dict[Destination, Any] = {tuple(readings(named)): named} if named else {}
-    for destination, value in _search(context.payload.value, "", tool_name, context, MAX_EMBEDDING):
+    for destination, value in _search(context.payload.value, "", tool_name[-_MAX_NAME:], context, MAX_EMBEDDING):
         found.setdefault(destination, value)
     found.pop((), None)
     return found

@@ -1,7 +1,7 @@
 """Globs: case-sensitive, `*` is any run of characters, and a leading `*.` may also match nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 Matcher = Callable[[str], bool]
@@ -89,15 +89,13 @@ class GlobIndex:
                         found.update(numbers)
         return found
 
-    def _buckets(self, text: str) -> Iterator[list[tuple[Matcher, list[int]]]]:
-        for size in self._head_sizes:
-            if bucket := self._heads.get(text[:size]):
-                yield bucket
-        for size in self._tail_sizes:
-            if bucket := self._tails.get(text[-size:]):
-                yield bucket
-        if len(self._middles) <= len(text) * len(self._middle_sizes):
-            yield from (bucket for piece, bucket in self._middles.items() if piece in text)
-        else:
+    def _buckets(self, text: str) -> list[list[tuple[Matcher, list[int]]]]:
+        buckets = [bucket for size in self._head_sizes if (bucket := self._heads.get(text[:size]))]
+        if self._tails:
+            buckets += [bucket for size in self._tail_sizes if (bucket := self._tails.get(text[-size:]))]
+        if len(self._middles) > len(text) * len(self._middle_sizes):
             windows = {text[start : start + size] for size in self._middle_sizes for start in range(len(text))}
-            yield from (self._middles[piece] for piece in windows & self._middles.keys())
+            buckets += [self._middles[piece] for piece in windows & self._middles.keys()]
+        elif self._middles:
+            buckets += [bucket for piece, bucket in self._middles.items() if piece in text]
+        return buckets

@@ -46,7 +46,8 @@ class OfferWalk:
                 elif rule.shadow:
                     self.noted.append(Outcome("deny", rule, words))
                 else:
-                    return Outcome("deny", rule, words)
+                    partly = self.call.whole_server and rule.named
+                    return Outcome("deny", rule, f"{words}; {_LIST_THE_TOOLS}" if partly else words)
             elif self.plan.ends_walk(rule) and most.truth and not (self.call.whole_server and rule.guards):
                 verdict = rule.verdict if rule.verdict == "audit" else "allow"
                 if least.truth and here:

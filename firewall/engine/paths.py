@@ -70,6 +70,8 @@ class Path:
             return [self._of_caller(context)]
         root, partial = context.payload.value, context.payload.partial
         if self._names and type(root) is dict and not partial:
+            if len(self._names) == 1:
+                return [root[self.key]] if self.key in root else []
             return [root[name] for name in self._names if name in root]
         nodes = [root]
         doubts: list[Any] = []

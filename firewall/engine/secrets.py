@@ -30,7 +30,7 @@ class _Credentials(Detector):
         return bool(_SECRET_KEY.search(key[-64:])) and not _CURSOR_KEY.search(key[-64:])
 
     def spans(self, text: str, key: str) -> Iterator[Span]:
-        if text and self.claims(key) and not (text.startswith("/") and key.lower() == "pwd"):
+        if text and self.claims(key) and not (text.startswith("/") and key in ("pwd", "PWD")):
             yield 0, len(text)
         else:
             yield from super().spans(text, key)
@@ -40,7 +40,8 @@ _CREDENTIALS = _Credentials(
     "credential",
     "credential",
     hint=(
-        rf"(?i:{_SECRET_NAME})(?:\\*[\"']|\s*[:=]| |\\t)|(?i:identified by)|(?i:{_SHORT_NAME})\"|://[^/\s]*@|\s(?:-u|--user)[ =]?\S*:"
+        rf"(?i:{_SECRET_NAME})(?:\\*[\"']|\s*[:=]| |\\t)|(?i:identified by)"
+        rf"|(?i:{_SHORT_NAME})\"|://[^/\s]*@|\s(?:-u|--user)[ =]?\S*:"
         rf"|(?:{_PREFIXES})[A-Za-z0-9_-]{{10}}|[?&](?i:key|sig|x-amz-signature)=|(?:mysql|sshpass).* -p|hooks\.slack"
     ),
     patterns=[

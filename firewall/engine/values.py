@@ -63,7 +63,7 @@ def as_number(value: Any) -> int | Decimal | None:
 
 def embedded_json(text: str) -> Any:
     """The object, list or quoted text that a string holds as JSON, or None."""
-    if not _JSON_START.match(text):
+    if text[:1] not in '{[" \t\r\n' or not _JSON_START.match(text):
         return None
     try:
         return jsontext.loads(text)[0]

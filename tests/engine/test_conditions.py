@@ -98,3 +98,8 @@ def test_value_from(op, source, expected):
 
 def test_a_detector_sees_the_key_that_the_path_ends_in():
     assert truth(clause("$.ssn", "detects", ["ssn_us"]), {"ssn": 219099999}) is True
+
+
+@pytest.mark.parametrize("operand", ["*" * 5000, ["*"] * 101], ids=["long", "many"])
+def test_an_oversized_operand_from_the_arguments_is_unsure(operand):
+    assert truth({"path": "$.a", "op": "glob", "value_from": "$.b"}, {"a": "x", "b": operand}) is None

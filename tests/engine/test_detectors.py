@@ -71,6 +71,8 @@ def test_lookalikes_are_left_alone(text):
     ("before", "after"),
     [
         (f"Authorization: Bearer {RANDOM}.", "Authorization: Bearer [redacted:bearer_token]."),
+        ({"Authorization": "Bearer let-me-in"}, {"Authorization": "Bearer [redacted:bearer_token]"}),
+        ("-H 'authorization: bearer letmein'", "-H 'authorization: bearer [redacted:bearer_token]'"),
         (f"1234 {CARD} 12/29", "1234 [redacted:credit_card] 12/29"),
         (f"{CARD} {CARD}", "[redacted:credit_card] [redacted:credit_card]"),
         (f"card-{CARD}", "card-[redacted:credit_card]"),

@@ -106,3 +106,14 @@ def test_a_denied_statement_stays_denied_however_it_is_spelled():
         text = rng.choice(wrappers).format(spelled)
         assert truth_of("sql", ["delete"], text) is not False, text
         assert truth_of("sql", ["select"], text) is not True, text
+
+
+def test_past_the_parsers_budget_only_plain_statements_are_told():
+    assert truth_of("sql", ["create"], "".join(f"CREATE TABLE t{n} (a int);" for n in range(2000))) is True
+    assert truth_of("sql", ["select"], "SELECT " + ", ".join(f"column_{n}" for n in range(4000))) is None
+
+
+def test_a_long_report_is_within_the_budget():
+    joins = " ".join(f"LEFT JOIN t{n} ON t{n}.id = coalesce(t.id, cast(date(t.day) AS int))" for n in range(30))
+    sums = ", ".join(f"sum(CASE WHEN a = {n} THEN b END) OVER (PARTITION BY c ORDER BY d)" for n in range(30))
+    assert truth_of("sql", ["select"], f"WITH r AS (SELECT {sums} FROM t {joins}) SELECT * FROM r") is True

@@ -18,6 +18,9 @@ _FILE_URL = re.compile(r"file:(?://[^/]*)?([^?#]*)", re.IGNORECASE)
 _PROC_ROOT = re.compile(r"self|thread-self|\d+")
 _USUAL_HOMES = (("/", ("root",)), ("/", ("home", "*")), ("/", ("Users", "*")), ("c:", ("users", "*")))
 
+# Every path of a call is joined to its working directory, so a longer one counts as not given.
+_MAX_DIRECTORY = 1_024
+
 _NOT_A_PATH = Finding(None, "is not a file path")
 _RELATIVE = Finding(None, "is a path whose place depends on a working directory that the call does not give")
 _MAYBE_HOME = Finding(None, "is a path whose place depends on where a home folder is")
@@ -41,8 +44,8 @@ def compile_path_under(operand: Any) -> Test:
     def test(value: Any, context: Context) -> Finding:
         if not isinstance(value, str) or "\0" in value:
             return _NOT_A_PATH
-        directory = context.working_directory.replace("\\", "/")
-        base = _place(directory) if directory else None
+        directory = context.working_directory[: _MAX_DIRECTORY + 1].replace("\\", "/")
+        base = _place(directory) if 0 < len(directory) <= _MAX_DIRECTORY else None
         resolved = [_resolve(folder, base) for folder in folders] if base else folders
         finding = agree(_in_any(_resolve(_place(text), base), resolved) for text in _readings(value))
         return _TWO_READINGS if finding.mixed else finding

@@ -15,7 +15,9 @@ UNREAD: Kinds = ()
 
 _DIALECTS = ("postgres", "mysql", "tsql", "sqlite", "snowflake", "bigquery", "duckdb")
 # sqlglot backtracks, on some nestings exponentially.
-_STEPS_PER_TOKEN = 30
+_STEPS_PER_TOKEN = 10
+# A longer statement is tried in the first two dialects only.
+_LONG = 4_000
 
 # sqlglot keeps many of these as raw text, and their first word says all that is needed.
 _BY_FIRST_WORD = {
@@ -67,27 +69,38 @@ _REPLACE = re.compile(r"^(?:replace|insert or replace|insert overwrite)(?: into|
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
+def plain_kind(skeleton: str) -> Kinds | None:
+    """The kind of a statement that needs no parser: its first word tells, and no other statement can be inside."""
+    if _DYNAMIC.search(skeleton) or _GLUED.search(skeleton):
+        return UNREAD
+    kind, others = _keywords(skeleton)
+    is_plain = kind and skeleton.count("'") % 2 == 0 and (not others or (kind == "show" and others == {"create"}))
+    return (kind,) if is_plain else None
+
+
 def parse_skeleton(skeleton: str) -> list[Kinds] | None:
     """The statement and those nested in it, or None when it parses in no dialect."""
     if skeleton.count("'") % 2:
         return None
-    if _DYNAMIC.search(skeleton) or _GLUED.search(skeleton):
-        return [UNREAD]
+    if (plain := plain_kind(skeleton)) is not None:
+        return [plain]
     if explain := _EXPLAIN.match(skeleton):
         return _explained(explain[0].lower(), skeleton[explain.end() :])
     if replaces := _REPLACE.match(skeleton):
         inserted = parse_skeleton(f"INSERT INTO {skeleton[replaces.end() :]}")
         return inserted and [*inserted, ("delete",)]
-    first_word = re.split("[^a-z]", skeleton[:12].lower(), maxsplit=1)[0]
-    kind = _BY_FIRST_WORD.get(first_word)
-    others = {word.lower() for word in _ACTION.findall(skeleton, len(first_word))}
-    if kind and (not others or (kind == "show" and others == {"create"})):
-        return [(kind,)]
-    for dialect in _DIALECTS:
+    kind, others = _keywords(skeleton)
+    for dialect in _DIALECTS if len(skeleton) <= _LONG else _DIALECTS[:2]:
         tree = _parse(skeleton, dialect)
         if tree is not None and (found := list(dict.fromkeys(_kinds_in(tree)))):
             return [(kind,), *found] if kind else found
     return [(kind,), *((word,) for word in others if word in _NODE_KINDS.values()), UNREAD] if kind else None
+
+
+def _keywords(skeleton: str) -> tuple[str, set[str]]:
+    """The kind that the first word stands for, if any, and the later words that could start a statement."""
+    first_word = re.split("[^a-z]", skeleton[:12].lower(), maxsplit=1)[0]
+    return _BY_FIRST_WORD.get(first_word, ""), {word.lower() for word in _ACTION.findall(skeleton, len(first_word))}
 
 
 def _explained(options: str, statement: str) -> list[Kinds] | None:
@@ -104,7 +117,7 @@ def _parse(skeleton: str, dialect: str) -> Any:
         grammar, parser_class = _grammar(dialect)
         tokens = grammar.tokenize(skeleton)
         parser = parser_class(dialect=grammar)
-        parser.steps_left = _STEPS_PER_TOKEN * len(tokens) + 100
+        parser.steps_left = _STEPS_PER_TOKEN * len(tokens) + 500
         (tree,) = parser.parse(tokens, skeleton)
     except (SqlglotError, RecursionError, TimeoutError, ValueError, TypeError, AttributeError, LookupError):
         return None

@@ -5,10 +5,10 @@ from collections import Counter
 from functools import lru_cache
 
 from firewall.engine.sql.lexing import splits
-from firewall.engine.sql.parsing import UNREAD, Kinds, parse_skeleton
+from firewall.engine.sql.parsing import UNREAD, Kinds, parse_skeleton, plain_kind
 
 # Parsing costs far more than splitting, so one text gets this many characters of distinct skeletons.
-MAX_PARSED = 100_000
+MAX_PARSED = 30_000
 _MAX_REMEMBERED = 2_000
 _KEYWORD = re.compile(
     r"\b(?:select|insert|update|delete|merge|drop|truncate|alter|create|grant|revoke|copy|call|exec|execute|do|replace"
@@ -27,10 +27,10 @@ def statements_in(text: str) -> dict[Kinds, int]:
     offsets = {skeleton: at for reading in readings for skeleton, at in reading.items()}
     room = MAX_PARSED
     for skeleton in offsets:
-        room -= len(skeleton)
-        if room < 0:
-            parsed[skeleton] = [UNREAD]
+        if len(skeleton) > room:
+            parsed[skeleton] = [plain_kind(skeleton) or UNREAD]
         else:
+            room -= 0 if len(offsets) > 1 and plain_kind(skeleton) else len(skeleton)
             parsed[skeleton] = (_parse_remembered if len(skeleton) <= _MAX_REMEMBERED else parse_skeleton)(skeleton)
     found: dict[Kinds, int] = {}
     for skeleton, statements in parsed.items():
