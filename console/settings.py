@@ -163,7 +163,6 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
     "SCHEMA_PATH_PREFIX": "/api/workspace(/firewall)?",
-    "SERVE_INCLUDE_SCHEMA": False,
     # Without the default hook choices stay inline, where same-named fields with different choices cannot collide.
     "POSTPROCESSING_HOOKS": ["console.api.evaluate_description.add_evaluate"],
 }

@@ -1,9 +1,14 @@
 """What the generated OpenAPI description cannot work out from the views alone."""
 
+from functools import cache
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.renderers import OpenApiJsonRenderer
 from drf_spectacular.utils import Direction, OpenApiParameter
 from rest_framework import serializers
 
@@ -56,3 +61,15 @@ class ApiTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, Any]:
         return {"type": "http", "scheme": "bearer"}
+
+
+@require_safe
+def description(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(_generated(), content_type="application/json")
+
+
+@cache
+def _generated() -> bytes:
+    """Once: anyone may ask for it, and generating it takes time from agents."""
+    schema = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    return bytes(OpenApiJsonRenderer().render(schema, renderer_context={}))

@@ -1,5 +1,4 @@
 from django.urls import URLPattern, include, path, re_path
-from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
 from console.api import (
@@ -7,6 +6,7 @@ from console.api import (
     events,
     keys,
     members,
+    openapi,
     packs,
     policies,
     rules,
@@ -54,6 +54,6 @@ urlpatterns = [
     path("workspaces", workspace.Workspaces.as_view(), name="workspaces"),
     path("workspace", workspace.ThisWorkspace.as_view(), name="workspace"),
     path("workspace/", include([*single_routes, *collections.urls])),
-    path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema", openapi.description, name="schema"),
     re_path("", errors.no_such_route),
 ]
