@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
+from math import ceil
 from typing import NamedTuple
 
 from firewall.services.event_counts import Bucket
@@ -62,8 +63,10 @@ def over_time(buckets: Sequence[Bucket], step_seconds: int) -> Chart:
         )
         for index, bucket in enumerate(buckets)
     ]
-    pattern = "%b %d" if len(buckets) * step_seconds > 3 * DAY else "%H:%M"
-    every = max(len(buckets) // TIME_LABELS, 1)
+    by_day = len(buckets) * step_seconds > 3 * DAY
+    # Dates stand a whole number of days apart.
+    pattern, unit = ("%b %d", DAY // step_seconds) if by_day else ("%H:%M", 1)
+    every = unit * max(ceil(len(buckets) / TIME_LABELS / unit), 1)
     times = [
         (f"{buckets[index].start:{pattern}}", round((index + 0.5) * slot, 2))
         for index in range(every // 2, len(buckets), every)

@@ -87,14 +87,16 @@ class SimulationDetail(WorkspaceView):
 
 
 class ShadowReport(WorkspaceView):
-    read_role = write_role = Role.DEVELOPER
+    read_role = write_role = Role.MEMBER
 
     @extend_schema(parameters=[OpenApiParameter("since")], responses=shapes.SHADOW_REPORT)
     def get(self, request: Request, policy_id: int) -> Response:
         """What enforcing would have done, by tool and rule."""
         policy = get_object_or_404(Policy, pk=policy_id, workspace_id=self.actor.workspace_id)
         report = shadow_report(policy.workspace_id, policy.pk, EventFilterForm(request.query_params).wanted().first_id)
-        fields = ("tool_name", "shadow_verdict", "rule_id", "rule_label", "count", "last_seen")
+        fields = ["tool_name", "shadow_verdict", "count"]
+        if self.actor.has(Role.DEVELOPER):
+            fields += ["rule_id", "rule_label", "last_seen"]
         rows = [{name: getattr(row, name) for name in fields} for row in report.rows]
         return Response({"shadow_verdicts": dict(report.by_verdict), "tools": rows})
 

@@ -8,7 +8,9 @@ from console import display
 from console.event_links import LogLinks
 from console.filters import FACETS
 from console.templatetags import ui
-from firewall.services.event_groups import SHADOW_PREFIX
+from firewall.services.event_groups import SHADOW_PREFIX, Tool
+from firewall.services.event_records import EventRecord
+from firewall.services.shadow_report import Shadowed
 
 register = template.Library()
 
@@ -18,6 +20,12 @@ def outcome(name: str) -> SafeString:
     """The badge of `deny`, `would_deny` and the like."""
     verdict = name.removeprefix(SHADOW_PREFIX)
     return ui.verdict(verdict, verdict if verdict != name else None)
+
+
+@register.filter
+def rule_name(decided: Tool | EventRecord | Shadowed, names: dict[int, str]) -> str:
+    """The label that the rule had then. `names` has words for those that had none."""
+    return decided.rule_label or names.get(decided.rule_id or 0, "No rule")
 
 
 @register.filter

@@ -20,7 +20,8 @@ from firewall.event_ids import IDS_PER_SECOND
 from firewall.models import Event, Key, PendingCount, Tally
 from firewall.services import retention, sql, tallies
 from firewall.services.event_filter import EventFilter, all_matching, facet_conditions, matching_groups
-from firewall.services.event_groups import load_groups, outcome_of, rule_labels
+from firewall.services.event_groups import load_groups, outcome_of
+from firewall.services.rule_names import rule_names
 from firewall.services.tallies import DAY, HOUR, MINUTE
 
 TALLIED_FACETS = ("verdict", "shadow_verdict")
@@ -65,14 +66,14 @@ def summarise(workspace_id: int, wanted: EventFilter, *, top: int = 10) -> Summa
         for slot in range(wanted.first_id // width, last_id // width + 1)
     ]
     tools, rules, keys = (_commonest(by_value[name], top) for name in ("tool_name", "rule_id", "key_id"))
-    labels = rule_labels(workspace_id, [int(value) for value in rules])
+    labels = rule_names(workspace_id, map(int, rules))
     names = dict(Key.objects.filter(workspace_id=workspace_id, id__in=keys).values_list("id", "name"))
     return Summary(
         step_seconds=step,
         buckets=buckets,
         outcomes=sum(by_slot.values(), Counter()),
         tools=[Ranked(name, name, outcomes) for name, outcomes in tools.items()],
-        rules=[Ranked(rule, labels.get(int(rule)) or f"Rule {rule}", outcomes) for rule, outcomes in rules.items()],
+        rules=[Ranked(rule, labels[int(rule)], outcomes) for rule, outcomes in rules.items()],
         keys=[Ranked(key, names.get(int(key), f"Revoked key {key}"), outcomes) for key, outcomes in keys.items()],
     )
 
@@ -106,7 +107,8 @@ class _Sources:
         stretches = tallies.cover(wanted.first_id, wanted.end_id, tuple(spans) if tallied else (), now)
         self.events = [all_matching(workspace_id, wanted.within(*ids)) for span, *ids in stretches if span is None]
         self._held = [(span, first_id, end_id) for span, first_id, end_id in stretches if span is not None]
-        self._tallies = Tally.objects.filter(facet_conditions(wanted, TALLIED_FACETS), workspace_id=workspace_id)
+        self._workspace_id = workspace_id
+        self._tallies = Tally.objects.filter(facet_conditions(wanted, TALLIED_FACETS))
         minutes = (Q(last_event_id__gte=first_id, last_event_id__lt=end_id) for _, first_id, end_id in self._held)
         self.pending = PendingCount.objects.filter(reduce(or_, minutes, Q(pk__in=[])), workspace_id=workspace_id)
         if wanted.facets:
@@ -116,8 +118,9 @@ class _Sources:
     def tallied(self, dimension: str) -> QuerySet[Tally]:
         # Each alternative names the index's leading columns in full, so that each is one range of it.
         ranges = (
-            Q(dimension=dimension, span=span, slot__range=(tallies.slot_of(a, span), tallies.slot_of(b, span) - 1))
-            for span, a, b in self._held
+            Q(workspace_id=self._workspace_id, dimension=dimension, span=span)
+            & Q(slot__gte=tallies.slot_of(first_id, span), slot__lt=tallies.slot_of(end_id, span))
+            for span, first_id, end_id in self._held
         )
         return self._tallies.filter(reduce(or_, ranges, Q(pk__in=[])))
 

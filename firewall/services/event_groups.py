@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from django.db.models import Max
 from msgspec import Struct
 
 from firewall.models import EventGroup, GroupTool
@@ -55,10 +54,3 @@ def load_groups(group_ids: Collection[int]) -> dict[int, Group]:
             if row[0] in groups:
                 groups[row[0]].tools.append(Tool(*row[1:]))
     return groups
-
-
-def rule_labels(workspace_id: int, rule_ids: Collection[int]) -> dict[int, str]:
-    """The label that each of these rules last had in the log, which remembers rules that are gone."""
-    tools = GroupTool.objects.filter(workspace_id=workspace_id, rule_id__in=rule_ids)
-    latest = tools.values("rule_id").annotate(latest=Max("id")).values("latest")
-    return dict(GroupTool.objects.filter(id__in=latest).values_list("rule_id", "rule_label"))  # type: ignore[arg-type]

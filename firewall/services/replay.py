@@ -16,8 +16,11 @@ from firewall.models import Event, Key
 from firewall.services.event_filter import EventFilter
 from firewall.services.event_groups import Group, Tool, load_groups, outcome_of
 from firewall.services.event_search import matching_ids
+from firewall.services.rule_names import name_of
 
 PREVIEW_EVENTS = 2_000
+# Agents choose tool names, so what a long replay remembers of groups is bounded.
+MAX_REMEMBERED = 50_000
 
 # An event's id, then what it shares with many others, then its arguments.
 _COLUMNS = ("id", "group_id", "user", "caller_role", "destination", "model", "arguments", "arguments_gaps")
@@ -37,6 +40,11 @@ class Change(Struct):
     example_id: int
 
     @property
+    def is_quiet(self) -> bool:
+        """Only the log would show the difference."""
+        return {self.before, self.after} == {"allow", "audit"}
+
+    @property
     def example(self) -> str:
         return event_ids.to_public(self.example_id)
 
@@ -47,7 +55,7 @@ class Report(Struct):
     unjudged: int = 0
     newly_blocked: int = 0
     newly_passed: int = 0
-    # Commonest first. An offer is one event, and counts here for each of its tools that changes.
+    # What affects traffic first, then the commonest. An offer counts here for each of its tools that changes.
     changes: list[Change] = []
     unjudged_tools: dict[str, int] = {}
 
@@ -67,14 +75,10 @@ class _Finding(NamedTuple):
     unjudged: tuple[str, ...]
 
 
-_UNCHANGED = _Finding((), ())
-
-
 class Replay:
     """Most events need no reading: a tool that the draft judges without its arguments is judged once for all."""
 
-    def __init__(self, workspace_id: int, draft: CompiledPolicy, report: Report | None = None) -> None:
-        self.report = report or Report()
+    def __init__(self, workspace_id: int, draft: CompiledPolicy) -> None:
         self._draft = draft
         self._now = time.time()
         self._key_names = dict(Key.objects.filter(workspace_id=workspace_id).values_list("id", "name"))
@@ -83,18 +87,22 @@ class Replay:
         )
         self._without_arguments: dict[Row, tuple[_Finding, ToolCall | None, Decision | None]] = {}
 
-    def add(self, rows: Iterable[Row], groups: dict[int, Group]) -> None:
+    def add(self, rows: Iterable[Row], groups: dict[int, Group], report: Report) -> Report:
+        """Count these events into the report."""
+        if len(self._without_arguments) > MAX_REMEMBERED:
+            self._without_arguments = {}
         found: dict[_Finding, list[int]] = {}
         by_arguments: dict[Row, _Finding] = {}
         for event_id, group_id, user, role, destination, model, arguments, gaps in rows:
             if not self._reads_caller:
                 user = role = ""
             situation = (group_id, user, role, destination, bool(model))
-            if situation not in self._without_arguments:
+            known = self._without_arguments.get(situation)
+            if known is None:
                 if group_id not in groups:
                     continue
-                self._without_arguments[situation] = self._first_look(groups[group_id], *situation[1:])
-            finding, call, refusal = self._without_arguments[situation]
+                known = self._without_arguments[situation] = self._first_look(groups[group_id], *situation[1:])
+            finding, call, refusal = known
             if call and arguments:
                 key = (situation, arguments, gaps)
                 if key not in by_arguments:
@@ -102,7 +110,8 @@ class Replay:
                     by_arguments[key] = self._compare(groups[group_id], [decision])
                 finding = by_arguments[key]
             found.setdefault(finding, []).append(event_id)
-        self._count(found)
+        _count(found, report)
+        return report
 
     def _first_look(
         self, group: Group, user: str, role: str, destination: str, relayed: bool
@@ -156,36 +165,35 @@ class Replay:
             after = outcome_of(decision.verdict, decision.shadow_verdict)
             if before != after:
                 changes.append((tool.tool_name, before, after, decision.rule_id, self._label_of(decision)))
-        return _Finding(tuple(changes), tuple(unjudged)) if changes or unjudged else _UNCHANGED
+        return _Finding(tuple(changes), tuple(unjudged))
 
     def _label_of(self, decision: Decision) -> str:
-        if decision.rule_label or decision.rule_index is None:
-            return decision.rule_label
-        rule = self._draft.policy.rules[decision.rule_index]
-        return f"{rule.verdict} {rule.tool_name_glob}"
+        return "" if decision.rule_index is None else name_of(self._draft.policy.rules[decision.rule_index])
 
-    def _count(self, found: dict[_Finding, list[int]]) -> None:
-        report = self.report
-        changes = {structs.astuple(change)[:5]: change for change in report.changes}
-        for finding, ids in found.items():
-            events = len(ids)
-            report.total += events
-            if finding.changes:
-                report.changed += events
-                report.newly_blocked += events * any(change[2] == "deny" for change in finding.changes)
-                report.newly_passed += events * any(change[1] == "deny" for change in finding.changes)
-            elif finding.unjudged:
-                report.unjudged += events
-            for key in finding.changes:
-                changes.setdefault(key, Change(*key, 0, ids[0])).count += events
-            for name in finding.unjudged:
-                report.unjudged_tools[name] = report.unjudged_tools.get(name, 0) + events
-        report.changes = sorted(changes.values(), key=lambda change: (-change.count, change.tool_name))
+
+def _count(found: dict[_Finding, list[int]], report: Report) -> None:
+    changes = {structs.astuple(change)[:5]: change for change in report.changes}
+    for finding, ids in found.items():
+        events = len(ids)
+        report.total += events
+        if finding.changes:
+            report.changed += events
+            report.newly_blocked += events * any(change[2] == "deny" for change in finding.changes)
+            report.newly_passed += events * any(change[1] == "deny" for change in finding.changes)
+        elif finding.unjudged:
+            report.unjudged += events
+        for key in finding.changes:
+            changes.setdefault(key, Change(*key, 0, ids[0])).count += events
+        for name in finding.unjudged:
+            report.unjudged_tools[name] = report.unjudged_tools.get(name, 0) + events
+    report.changes = sorted(changes.values(), key=lambda change: (change.is_quiet, -change.count, change.tool_name))
 
 
 def read_events(events: QuerySet[Event], groups: dict[int, Group]) -> list[Row]:
     """What a replay needs of these events, newest first. Their groups are added to `groups`."""
     rows = list(events.order_by("-id").values_list(*_COLUMNS))
+    if len(groups) > MAX_REMEMBERED:
+        groups.clear()
     groups.update(load_groups({row[1] for row in rows} - groups.keys()))
     return rows
 
@@ -197,10 +205,7 @@ def preview(
     ids, _ = matching_ids(workspace_id, EventFilter({"policy_id": [policy_id]} if policy_id else {}), limit=limit)
     groups: dict[int, Group] = {}
     rows = read_events(Event.objects.filter(id__in=ids), groups)
-    replays = [Replay(workspace_id, compile_policy(draft)) for draft in drafts]
-    for replay in replays:
-        replay.add(rows, groups)
-    return [replay.report for replay in replays]
+    return [Replay(workspace_id, compile_policy(draft)).add(rows, groups, Report()) for draft in drafts]
 
 
 def _call_of(tool: Tool, stage: Any, caller: Caller, destination: str) -> ToolCall:

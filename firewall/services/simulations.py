@@ -1,7 +1,8 @@
 """Simulate over all recorded traffic. A short replay ends at once; a long one goes on in the background."""
 
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import lru_cache
 
 import msgspec
 from django.core.exceptions import PermissionDenied
@@ -12,7 +13,7 @@ from msgspec import structs
 from firewall import event_ids
 from firewall.engine import jsontext
 from firewall.engine.analyser import reads_arguments
-from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.compiler import compile_policy
 from firewall.engine.schema import MAX_PRIORITY, MAX_RULES, Policy
 from firewall.engine.validation import parse_policy, to_document
 from firewall.models import Simulation
@@ -52,7 +53,7 @@ def start(draft: Policy | Pack, scope: EventFilter, *, actor: Membership, preset
     scope = scope.within(end_id=event_ids.first_id_at(now + timedelta(microseconds=1)))
     simulation = Simulation(workspace_id=actor.workspace_id, author=actor.user, busy_until=now, status=RUNNING)
     simulation.draft = jsontext.dumps(to_document(draft, compact=True)).decode()
-    _replay(simulation, compile_policy(draft), scope, Report(), SECONDS_IN_REQUEST)
+    _take_turn(simulation, Replay(actor.workspace_id, compile_policy(draft)), {}, scope, Report(), SECONDS_IN_REQUEST)
     done = simulation.status == DONE
     simulation.expected = report_of(simulation).total if done else count_events(actor.workspace_id, scope)
     simulation.save()
@@ -88,15 +89,17 @@ def advance_one() -> bool:
     # Progress is saved only onto the state that it started from, so no stretch is ever counted twice.
     unmoved = Simulation.objects.filter(pk=simulation.pk, remaining=simulation.remaining, status=RUNNING)
     try:
-        draft = compile_policy(parse_policy(jsontext.loads(simulation.draft)[0]))
+        replay, groups = _warmed_up(simulation.workspace_id, simulation.created_at, simulation.draft)
         remaining = msgspec.json.decode(simulation.remaining, type=EventFilter)
-        _replay(simulation, draft, remaining, report_of(simulation), SECONDS_IN_TASK)
+        _take_turn(simulation, replay, groups, remaining, report_of(simulation), SECONDS_IN_TASK)
     except Exception:
         unmoved.update(status=FAILED)
         raise
     unmoved.update(
         remaining=simulation.remaining, report=simulation.report, status=simulation.status, busy_until=timezone.now()
     )
+    if simulation.status == DONE:
+        _warmed_up.cache_clear()
     return True
 
 
@@ -104,14 +107,20 @@ def forget_old() -> None:
     Simulation.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
 
 
-def _replay(simulation: Simulation, draft: CompiledPolicy, left: EventFilter, report: Report, seconds: float) -> None:
+@lru_cache(maxsize=MAX_RUNNING_PER_USER)
+def _warmed_up(workspace_id: int, started_at: datetime, draft: str) -> tuple[Replay, dict[int, Group]]:
+    """What one turn learns of tools and groups serves the next."""
+    return Replay(workspace_id, compile_policy(parse_policy(jsontext.loads(draft)[0]))), {}
+
+
+def _take_turn(
+    simulation: Simulation, replay: Replay, groups: dict[int, Group], left: EventFilter, report: Report, seconds: float
+) -> None:
     workspace_id, deadline = simulation.workspace_id, time.monotonic() + seconds
-    replay = Replay(workspace_id, draft, report)
-    groups: dict[int, Group] = {}
     while True:
         floor = nth_newest(timeline(workspace_id, left), STRETCH_EVENTS) or 0
         stretch = left.within(first_id=floor)
-        replay.add(read_events(sift(timeline(workspace_id, stretch), workspace_id, stretch), groups), groups)
+        replay.add(read_events(sift(timeline(workspace_id, stretch), workspace_id, stretch), groups), groups, report)
         left = left.within(end_id=floor)
         if not floor or time.monotonic() >= deadline:
             break

@@ -195,3 +195,11 @@ def test_a_member_gets_no_way_to_an_event(signed_in, member, url, log, policy):
     for page in (simulated, client.get(url("policy_shadow", policy.pk)), client.get(url("tool_list"))):
         assert ">exec<" in page.text
         assert not any(text in page.text for text in ("evt_", "no exec", url("event_list"), "Add rule"))
+
+
+def test_a_rule_without_a_label_is_called_by_what_it_does(browser, url, log, developer):
+    log.policy = create_policy({"rules": [{"tool_name_glob": "*.exec", "verdict": "deny"}]}, actor=developer)
+    event = log.call("exec", would="deny", rule_id=compiled(log.policy).policy.rules[0].id)
+    for address in (url("event_list"), url("overview"), url("policy_shadow", log.policy.pk)):
+        assert ">deny *.exec<" in browser.get(address).text
+    assert ">deny *.exec<" in browser.get(url("event_detail", event.public_id), headers=HTMX).text

@@ -17,8 +17,8 @@ from firewall import event_ids
 from firewall.models import Key, Policy
 from firewall.services import event_search
 from firewall.services.event_filter import EventFilter
-from firewall.services.event_groups import rule_labels
 from firewall.services.event_records import EventRecord, find_event
+from firewall.services.rule_names import rule_names
 from workspaces.models import Role
 
 PAGE_SIZE = 50
@@ -95,6 +95,7 @@ def _render_log(request: WorkspaceRequest, detail: dict[str, Any]) -> HttpRespon
     page = event_search.search(workspace_id, wanted, limit=PAGE_SIZE)
     context |= {
         "events": page.events,
+        "rule_names": rule_names(workspace_id, (event.rule_id for event in page.events if not event.rule_label)),
         "chips": links.chips(_names(workspace_id, wanted, keys)),
         "query": f"?{request.GET.urlencode()}".removesuffix("?"),
         "first_url": links.here if "cursor" in request.GET else None,
@@ -111,8 +112,8 @@ def _names(workspace_id: int, wanted: EventFilter, keys: dict[int, str]) -> dict
         wanted.only.get(name, []) + wanted.without.get(name, []) for name in ("rule_id", "policy_id")
     )
     policies = dict(Policy.objects.filter(workspace_id=workspace_id, id__in=policy_ids).values_list("id", "name"))
-    by_facet = {"key_id": keys, "rule_id": rule_labels(workspace_id, rule_ids), "policy_id": policies}
-    return {(facet, str(pk)): name for facet, names in by_facet.items() for pk, name in names.items() if name}
+    by_facet = {"key_id": keys, "rule_id": rule_names(workspace_id, rule_ids), "policy_id": policies}
+    return {(facet, str(pk)): name for facet, names in by_facet.items() for pk, name in names.items()}
 
 
 def _detail(request: WorkspaceRequest, event: EventRecord) -> dict[str, Any]:
@@ -121,6 +122,7 @@ def _detail(request: WorkspaceRequest, event: EventRecord) -> dict[str, Any]:
         "links": LogLinks(request.workspace.pk, request.GET),
         "close_url": f"{url_of(request, 'event_list')}?{request.GET.urlencode()}".removesuffix("?"),
         "event_policy": Policy.objects.filter(workspace=request.workspace, pk=event.policy_id or 0).first(),
+        "its_rules": rule_names(request.workspace.pk, (tool.rule_id for tool in event.tools if not tool.rule_label)),
         "arguments": indented(event.arguments),
         "offered": event.tools[:MAX_TOOLS_SHOWN] if event.is_offer else [],
         "facts": [(name, FACETS[name].label, value) for name in _TEXT_FACTS if (value := getattr(event, name))],

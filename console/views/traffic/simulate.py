@@ -16,6 +16,7 @@ from console.views.responses import errors_on, redirect_to, submitted, url_of, w
 from firewall.models import Policy, Simulation
 from firewall.services import simulations
 from firewall.services.policy_loading import compiled
+from firewall.services.rule_names import rule_names
 from firewall.services.shadow_report import shadow_report
 from workspaces.models import Role
 
@@ -80,6 +81,7 @@ def policy_shadow(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
             (row, links.only(tool_name=row.tool_name, shadow_verdict=row.shadow_verdict))
             for row in report.rows[:MAX_ROWS]
         ],
+        "rule_names": rule_names(request.workspace.pk, (row.rule_id for row in report.rows if not row.rule_label)),
         "shadow_rules": sum(rule.shadow for rule in compiled(policy).policy.rules),
     }
     return render(request, "simulate/shadow.html", context)
