@@ -39,10 +39,10 @@ def faults_by_url(page, urls):
 
 
 def whole_pages(page, urls):
-    """Leaves out downloads, fragments and the URLs that only take a POST."""
+    """Leaves out downloads, fragments, and the URLs that need a query or a POST."""
     answers = {url: page.request.get(url) for url in urls}
-    assert {url: answer.status for url, answer in answers.items() if answer.status not in (200, 204, 405)} == {}
-    return [url for url, answer in answers.items() if answer.body().startswith(b"<!doctype html>")]
+    assert {url: answer.status for url, answer in answers.items() if answer.status not in (200, 204, 400, 405)} == {}
+    return [url for url, answer in answers.items() if answer.ok and answer.body().startswith(b"<!doctype html>")]
 
 
 @themes
