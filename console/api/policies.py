@@ -56,7 +56,9 @@ class Policies(Collection):
     write_role = Role.DEVELOPER
 
     @extend_schema(
-        operation_id="firewall_policies_list", parameters=[OpenApiParameter("name")], responses=shapes.page_of(POLICY)
+        operation_id="firewall_policies_list",
+        parameters=[OpenApiParameter("name")],
+        responses={200: shapes.page_of(POLICY)},
     )
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         rows = self.get_queryset()
@@ -65,7 +67,7 @@ class Policies(Collection):
         page = self.paginate_queryset(rows) or []
         return self.get_paginated_response([policy_json(policy) for policy in page])
 
-    @extend_schema(responses=POLICY)
+    @extend_schema(responses={200: POLICY})
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         return Response(policy_json(self.get_object()))
 
@@ -73,7 +75,7 @@ class Policies(Collection):
     def create(self, request: Request) -> Response:
         return Response(policy_json(policies.create_policy(dict(request.data), actor=self.actor)), 201)
 
-    @extend_schema(request=json_body(POLICY), responses=POLICY)
+    @extend_schema(request=json_body(POLICY), responses={200: POLICY})
     def partial_update(self, request: Request, pk: str) -> Response:
         """`rules` and `tests` are replaced whole. With `version`, a policy that was saved since is a 409."""
         policy, version = self.get_object(), number_in(request.data, "version")
@@ -85,23 +87,24 @@ class Policies(Collection):
         policies.delete_policy(self.get_object(), actor=self.actor)
         return Response(status=204)
 
-    @extend_schema(request=ExpectedVersionSerializer, responses=POLICY)
+    @extend_schema(request=ExpectedVersionSerializer, responses={200: POLICY})
     @action(detail=True, methods=["post"])
     def enforce(self, request: Request, pk: str) -> Response:
         """Leave shadow mode, the policy's and that of each rule."""
         policy, version = self.get_object(), self.validated(ExpectedVersionSerializer).get("version")
         return Response(policy_json(policies.enforce_policy(policy, actor=self.actor, expected_version=version)))
 
-    @extend_schema(responses=shapes.page_of(shapes.WARNING))
+    @extend_schema(responses={200: shapes.page_of(shapes.WARNING)})
     @action(detail=True)
     def warnings(self, request: Request, pk: str) -> Response:
         """Rules that can never match, and globs that match no tool seen."""
-        policy = definition(self.get_object())
-        found: Any = shapes.warnings_json(policy, policy_review.warnings_for(self.actor.workspace_id, policy))
+        policy = self.get_object()
+        found: Any = shapes.warnings_json(definition(policy), policy_review.saved_warnings(policy))
         return self.get_paginated_response(self.paginate_queryset(found))
 
     @extend_schema(
-        request=AddPresetSerializer, responses=shapes.object_of(policy=POLICY, warnings=shapes.list_of(shapes.WARNING))
+        request=AddPresetSerializer,
+        responses={200: shapes.object_of(policy=POLICY, warnings=shapes.list_of(shapes.WARNING))},
     )
     @action(detail=True, methods=["post"])
     def presets(self, request: Request, pk: str) -> Response:
@@ -136,7 +139,7 @@ class Policies(Collection):
         ]
         return Response(PolicyVersionDetailSerializer(version).data)
 
-    @extend_schema(request=ExpectedVersionSerializer, responses=POLICY)
+    @extend_schema(request=ExpectedVersionSerializer, responses={200: POLICY})
     @action(detail=True, methods=["post"], url_path=f"{_VERSION_PATH}/restore")
     def restore(self, request: Request, pk: str, number: str) -> Response:
         policy, expected = self.get_object(), self.validated(ExpectedVersionSerializer).get("version")
@@ -160,7 +163,7 @@ class Policies(Collection):
         policy = policies.create_policy(_uploaded(request), actor=self.actor, summary="Imported from a file")
         return Response(policy_json(policy), 201)
 
-    @extend_schema(parameters=[_VERSION], request=_FILE, responses=POLICY)
+    @extend_schema(parameters=[_VERSION], request=_FILE, responses={200: POLICY})
     @action(detail=True, methods=["post"], url_path="import")
     def import_over(self, request: Request, pk: str) -> Response:
         """The body is a YAML or JSON file, which becomes the next version unless it changes nothing."""

@@ -30,7 +30,9 @@ class Rules(Collection):
     write_role = Role.DEVELOPER
 
     @extend_schema(
-        operation_id="firewall_rules_list", parameters=[OpenApiParameter("policy_id", int)], responses=page_of(RULE)
+        operation_id="firewall_rules_list",
+        parameters=[OpenApiParameter("policy_id", int)],
+        responses={200: page_of(RULE)},
     )
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         """Policy by policy, each one's rules in the order in which they are walked."""
@@ -40,7 +42,7 @@ class Rules(Collection):
         entries: Any = [(policy, entry) for policy in policies for entry in compiled(policy).rules]
         return self.get_paginated_response([rule_json(*pair) for pair in self.paginate_queryset(entries) or []])
 
-    @extend_schema(responses=RULE)
+    @extend_schema(responses={200: RULE})
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         row = self.get_object()
         return _reply(row.policy, row.pk)
@@ -56,7 +58,7 @@ class Rules(Collection):
         )
         return _reply(policy, rule_id, 201)
 
-    @extend_schema(request=json_body(RULE_CHANGES), responses=RULE)
+    @extend_schema(request=json_body(RULE_CHANGES), responses={200: RULE})
     def partial_update(self, request: Request, pk: str) -> Response:
         """A new `position` moves the rule. With `policy_version`, a rule that was changed since is a 409."""
         row = self.get_object()

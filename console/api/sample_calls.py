@@ -37,7 +37,7 @@ _ANSWER = shapes.object_of(
 class SampleTest(WorkspaceView):
     read_role = write_role = Role.DEVELOPER
 
-    @extend_schema(request=shapes.json_body(_CALL), responses=_ANSWER)
+    @extend_schema(request=shapes.json_body(_CALL), responses={200: _ANSWER})
     def post(self, request: Request) -> Response:
         call = dict(request.data)
         policy = self._policy(shapes.number_in(call, "policy_id"), call.pop("policy", None))

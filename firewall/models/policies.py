@@ -1,6 +1,6 @@
 """Policies and their history. What a policy says lives in one place: the document of its current version."""
 
-from django.db import models
+from django.db import connection, models
 
 from workspaces.fields import JsonTextField
 
@@ -29,6 +29,19 @@ class Policy(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def new_rule_ids(self, count: int) -> list[int]:
+        """One statement, as agents wait while a save holds SQLite's lock. `bulk_create` is far slower."""
+        if not count:
+            return []
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "INSERT INTO firewall_rule (policy_id, removed) "
+                "WITH RECURSIVE counter (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < %s) "
+                "SELECT %s, FALSE FROM counter",
+                [count, self.pk],
+            )
+        return sorted(self.rules.order_by("-id").values_list("id", flat=True)[:count])
 
 
 class Rule(models.Model):

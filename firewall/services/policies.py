@@ -189,8 +189,8 @@ def _store(policy: Policy, document: JsonObject, *, actor: Membership, action: s
             _store(former, demoted, actor=actor, action="policy.updated", summary=replaced)
 
     rules = document["rules"]
-    new_ids = iter(Rule.objects.bulk_create(Rule(policy_id=policy.pk) for rule in rules if "id" not in rule))
-    document = document | {"rules": [rule if "id" in rule else {"id": next(new_ids).pk} | rule for rule in rules]}
+    new_ids = iter(policy.new_rule_ids(sum("id" not in rule for rule in rules)))
+    document = document | {"rules": [rule if "id" in rule else {"id": next(new_ids)} | rule for rule in rules]}
 
     for column in _COLUMNS:
         setattr(policy, column, document[column])

@@ -7,13 +7,11 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.schema import Policy
-from firewall.services.policy_checks import document_of
 from firewall.services.policy_files.yaml_source import write_yaml
 from firewall.services.rule_order import in_walk_order
 
 # What a first version is compared with.
-BLANK = document_of(Policy())
+BLANK: JsonObject = {"rules": [], "tests": []}
 
 MAX_NAMED_IN_SUMMARY = 3
 # Comparing line by line is quadratic. Longer texts are shown as replaced whole.
@@ -42,6 +40,8 @@ class Change:
     @property
     def title(self) -> str:
         match self.part:
+            case "settings" if self.before is None:
+                return "Settings"
             case "settings":
                 return "Changed " + ", ".join(name.replace("_", " ") for name in self.before | self.after)
             case "rule":
@@ -70,7 +70,9 @@ def compare(before: JsonObject, after: JsonObject) -> list[Change]:
     """Rules are paired by id. One without an id is new."""
     changes = []
     old, new = settings_of(before), settings_of(after)
-    if names := [name for name in old | new if old.get(name) != new.get(name)]:
+    if not old:
+        changes.append(Change("settings", None, new))
+    elif names := [name for name in old | new if old.get(name) != new.get(name)]:
         changes.append(Change("settings", *({name: side.get(name) for name in names} for side in (old, new))))
     changes += _compare_rules(in_walk_order(before["rules"]), in_walk_order(after["rules"]))
     if not same(before["tests"], after["tests"]):

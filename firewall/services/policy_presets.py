@@ -16,6 +16,9 @@ from firewall.services.rule_order import place
 from firewall.services.rules import checked_rule
 from workspaces.models import Membership
 
+# The gallery replays these for every pack at once.
+RECENT_EVENTS = 1_000
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -32,7 +35,7 @@ class Effect:
 def effects(workspace_id: int, packs: list[Pack]) -> list[Effect]:
     return [
         Effect(report.total, report.unjudged, [change for change in report.changes if guards(change.after)])
-        for report in replay.preview(workspace_id, [pack.policy for pack in packs])
+        for report in replay.preview(workspace_id, [pack.policy for pack in packs], limit=RECENT_EVENTS)
     ]
 
 

@@ -2,15 +2,20 @@
 
 import time
 from collections import Counter
+from weakref import WeakKeyDictionary
 
 from django.db.models import Count
 
 from firewall.engine import schema
 from firewall.engine.analyser import RuleWarning, analyse
+from firewall.engine.compiler import CompiledPolicy
 from firewall.engine.globs import GlobIndex, alternatives
 from firewall.engine.names import guards, names_of
 from firewall.models import Key, Policy
 from firewall.services import discovered
+from firewall.services.policy_loading import compiled
+
+_analysed: WeakKeyDictionary[CompiledPolicy, tuple[object, list[RuleWarning]]] = WeakKeyDictionary()
 
 
 def keys_in_force(workspace_id: int) -> Counter[int | None]:
@@ -26,6 +31,16 @@ def keys_in_force(workspace_id: int) -> Counter[int | None]:
 
 def warnings_for(workspace_id: int, policy: schema.Policy) -> list[RuleWarning]:
     return analyse(policy, sorted(_seen_tools(workspace_id)), time.time())
+
+
+def saved_warnings(policy: Policy) -> list[RuleWarning]:
+    """Worked out again only when the policy or the tools seen have changed, or a rule has expired."""
+    current, tools, now = compiled(policy), _seen_tools(policy.workspace_id), time.time()
+    stamp = (hash(frozenset(tools)), current.next_expiry_after(now))
+    known = _analysed.get(current)
+    if known is None or known[0] != stamp:
+        known = _analysed[current] = (stamp, analyse(current.policy, sorted(tools), now))
+    return known[1]
 
 
 def tools_matching(workspace_id: int, glob: str, verdict: str) -> tuple[int, list[str]]:

@@ -45,7 +45,7 @@ def test_nested_conditions_are_built_without_typing_json(page, team):
     group.get_by_label("Which must hold").select_option("None of these")
     group.get_by_label("Argument").fill("$.owner")
     group.get_by_label("Value", exact=True).fill("caller.user")
-    group.get_by_label("How to read the value").select_option("from this path")
+    group.get_by_label("Compare with").select_option("the value at this path")
     for _ in range(2):
         group.get_by_role("button", name="Add condition").click()
     group.get_by_role("button", name="Remove condition").last.click()
@@ -74,7 +74,7 @@ def test_trying_out_mask_does_not_leave_a_rule_on_results_only(page, team):
     expect(page.get_by_label("As text")).to_have_value(re.compile("stage: result"))
     page.get_by_role("radio", name="Deny").check()
 
-    expect(page.locator("#rule-sentence")).to_have_text("Deny shell.exec.")
+    expect(page.locator("#rule-sentence")).to_have_text("Deny shell.exec")
 
 
 def test_builder_and_text_follow_each_other(page, team):
@@ -108,10 +108,10 @@ def test_rules_are_reordered_by_keyboard_and_by_drag(page, team):
     rows = page.locator(".rule .row-link")
 
     page.get_by_role("button", name="Move rule 3").press("ArrowUp")
-    expect(rows).to_have_text(["Deny a.", "Deny c.", "Deny b."])
+    expect(rows).to_have_text(["Deny a", "Deny c", "Deny b"])
     expect(page.get_by_role("button", name="Move rule 2")).to_be_focused()
     page.get_by_role("button", name="Move rule 1").drag_to(page.locator(".rule").last)
-    expect(rows).to_have_text(["Deny c.", "Deny b.", "Deny a."])
+    expect(rows).to_have_text(["Deny c", "Deny b", "Deny a"])
 
     assert [saved["tool_name_glob"] for saved in team.list("firewall/rules")] == ["c", "b", "a"]
     assert serious_faults(page) == []

@@ -60,7 +60,7 @@ def test_the_editor_says_when_a_policy_is_in_force_for_no_key(console, url, poli
 
 def test_a_rule_stands_as_a_sentence_with_its_warning_until_it_is_moved(console, url, policy):
     page = console.get(url("policy_detail", policy.id)).text
-    assert "Deny *.exec." in page
+    assert "Deny *.exec" in page
     assert "comes first" in page
 
     moved = console.post(url("rule_move", definition(policy).rules[1].id), {"position": 1, "version": 1}, follow=True)

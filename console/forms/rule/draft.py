@@ -18,6 +18,11 @@ from firewall.services.policy_files.files import FileError, locate, read_source
 from firewall.services.policy_files.yaml_source import write_yaml
 
 
+def headline(rule: Rule) -> str:
+    """The rule's sentence without its full stop, which would read as part of a glob."""
+    return sentence(rule).removesuffix(".")
+
+
 @dataclass
 class RuleDraft:
     # What the builder shows. It need not be valid.
@@ -65,4 +70,4 @@ class RuleDraft:
 
     @property
     def sentence(self) -> str:
-        return sentence(self.rule) if self.rule else ""
+        return headline(self.rule) if self.rule else ""

@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from console.forms.policies import PolicySettingsForm
+from console.forms.rule.draft import headline
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.policies.shared import number_in, overtaken, rule_url, version_seen
 from console.views.responses import (
@@ -25,7 +26,6 @@ from console.views.responses import (
 )
 from firewall.engine import schema
 from firewall.engine.analyser import RuleWarning
-from firewall.engine.sentences import sentence
 from firewall.models import Policy
 from firewall.services import policies, policy_diff, policy_review
 from firewall.services.policy_loading import compiled, stored_document
@@ -45,14 +45,14 @@ class RuleRow:
 
     @property
     def sentence(self) -> str:
-        return sentence(self.rule)
+        return headline(self.rule)
 
 
 def rule_list_context(request: WorkspaceRequest, policy: Policy, at_rule: int | None) -> dict[str, Any]:
     """The rules in the order of the walk: the page that holds `at_rule`, or else the one that the URL names."""
     current, now = compiled(policy), time.time()
     warnings = defaultdict(list)
-    for warning in policy_review.warnings_for(policy.workspace_id, current.policy):
+    for warning in policy_review.saved_warnings(policy):
         warnings[warning.rule_index].append(warning)
     hits = rule_hits(policy.workspace_id) if request.membership.has(Role.DEVELOPER) else {}
 

@@ -18,7 +18,7 @@ from firewall.services.policy_files.yaml_source import read_yaml, write_yaml
 MAX_FILE_BYTES = 16 * 1024 * 1024
 MEDIA_TYPES = {"yaml": "application/yaml", "json": "application/json"}
 
-_JSON_START = re.compile(r'\s*(\{\s*"|\[)')
+_JSON_START = re.compile(r'\s*(//|\{\s*["/]|\[)')
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ def read_json(text: str) -> Source:
     try:
         value, _ = jsontext.loads(text)
     except jsontext.JsonError as error:
-        raise UnreadableFile(f"This is not valid JSON: {error}.") from None
+        hint = " JSON has no comments." if re.search(r"^[ \t]*//", text, re.MULTILINE) else ""
+        raise UnreadableFile(f"This is not valid JSON: {error}.{hint}") from None
     return Source(value, _find_lines(text))
 
 

@@ -31,6 +31,12 @@ _SWITCHES = {(field.name,) for shape in (Policy, Rule) for field in msgspec.stru
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _MERGE_KEY = "<<"
+_HINTS = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    r"^```": "Remove the ``` lines around the text.",
+    r"\xa0": "Replace the no-break space with a plain one.",
+    r"[:\-\[,] *\*": 'A value that begins with * needs quotes, as in "*.exec".',
+}
 
 
 def read_yaml(text: str) -> Source:
@@ -58,12 +64,9 @@ def _plain_value(word: str, path: Path) -> Any:
 
 
 def _hint(text: str, line: int | None) -> str:
-    content = "".join(text.split("\n")[line - 1 : line]) if line else ""
-    if "\t" in content[: len(content) - len(content.lstrip())]:
-        return " Indent with spaces, not tabs."
-    if re.search(r"[:\-\[,] *\*", content):
-        return ' A value that begins with * needs quotes, as in "*.exec".'
-    return ""
+    """The parser may notice a slip only on the next line, so two are looked at."""
+    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line]) if line else ""
+    return next((f" {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, nearby, re.MULTILINE)), "")
 
 
 def _line(event: Any) -> int:
