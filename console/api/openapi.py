@@ -43,12 +43,17 @@ class WorkspaceSchema(AutoSchema):
         return [_WORKSPACE] if isinstance(self.view, WorkspaceView) else []
 
     def _get_response_bodies(self, direction: Direction = "response") -> dict[str, Any]:
-        given = self.get_response_serializers()
-        # A view may give a bare schema as its `responses`: the whole body of its 200.
-        is_schema = isinstance(given, dict) and "type" in given
-        bodies = {"200": _json("", given)} if is_schema else super()._get_response_bodies(direction)
+        # A view may give a plain schema, alone or for 200. It is the whole body, even of a list.
+        given: Any = self.get_response_serializers()
+        bodies = {} if _is_schema(given) else super()._get_response_bodies(direction)
+        if isinstance(given, dict) and _is_schema(whole := given.get(200, given)):
+            bodies["200"] = _json("", whole)
         refusal = self.resolve_serializer(RefusalSerializer(), "response").ref
         return bodies | {"4XX": _json("Refused. Nothing was changed.", refusal)}
+
+
+def _is_schema(given: object) -> bool:
+    return isinstance(given, dict) and "type" in given
 
 
 def _json(description: str, schema: object) -> dict[str, Any]:

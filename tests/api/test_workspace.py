@@ -108,6 +108,8 @@ def test_the_openapi_description_is_valid_and_covers_evaluate(client, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
     paths = client.get("/api/schema").json()["paths"]
     assert "/api/v1/firewall/evaluate" in paths
+    page = paths[f"{ROOT}/firewall/policies"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+    assert "rules" in page["properties"]["results"]["items"]["properties"]
     listing = paths[f"{ROOT}/keys"]["get"]
     assert list(listing["responses"]) == ["200", "4XX"]
     assert "X-Callgate-Workspace" in [parameter["name"] for parameter in listing["parameters"]]
