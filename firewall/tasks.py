@@ -19,5 +19,4 @@ def expire_events() -> None:
 
 @shared_task
 def advance_simulations() -> None:
-    if simulations.advance_one():
-        advance_simulations.delay()
+    simulations.advance()

@@ -84,10 +84,16 @@ def step_for(seconds: int) -> int:
 
 
 def count_events(workspace_id: int, wanted: EventFilter) -> int:
+    if not _is_tallied(wanted):
+        return all_matching(workspace_id, wanted).count()
     now = timezone.now()
     with sql.snapshot():
         by_day = _over_time(workspace_id, _retained(workspace_id, wanted, now), DAY, now)
     return sum(outcomes.total() for outcomes in by_day.values())
+
+
+def _is_tallied(wanted: EventFilter) -> bool:
+    return not wanted.text and wanted.facets.issubset(TALLIED_FACETS)
 
 
 def _retained(workspace_id: int, wanted: EventFilter, now: datetime) -> EventFilter:
@@ -103,8 +109,7 @@ class _Sources:
     """Where the counts of a filter come from: tallies, pending counts for the same stretches, and events elsewhere."""
 
     def __init__(self, workspace_id: int, wanted: EventFilter, spans: Iterable[int], now: datetime) -> None:
-        tallied = not wanted.text and wanted.facets.issubset(TALLIED_FACETS)
-        stretches = tallies.cover(wanted.first_id, wanted.end_id, tuple(spans) if tallied else (), now)
+        stretches = tallies.cover(wanted.first_id, wanted.end_id, tuple(spans) if _is_tallied(wanted) else (), now)
         self.events = [all_matching(workspace_id, wanted.within(*ids)) for span, *ids in stretches if span is None]
         self._held = [(span, first_id, end_id) for span, first_id, end_id in stretches if span is not None]
         self._workspace_id = workspace_id

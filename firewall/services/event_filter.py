@@ -142,7 +142,7 @@ def _tool_glob(glob: str) -> Q:
     )
 
 
-class _Wildcards(Lookup):  # type: ignore[type-arg]
+class _Wildcards(Lookup):
     """A case-sensitive match in which `*`, and nothing else, stands for any run of characters."""
 
     prepare_rhs = False

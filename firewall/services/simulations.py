@@ -1,5 +1,6 @@
 """Simulate over all recorded traffic. A short replay ends at once; a long one goes on in the background."""
 
+import threading
 import time
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -28,13 +29,15 @@ from workspaces.models import Membership, Role
 
 RUNNING, DONE, FAILED = "running", "done", "failed"
 STRETCH_EVENTS = 5_000
-# How long the request itself replays, and how long a task does before roll-ups and other replays get their turn.
+# How long the request itself replays, and how long a turn in the background lasts before progress is saved.
 SECONDS_IN_REQUEST = 0.1
 SECONDS_IN_TASK = 2.0
 MAX_RUNNING_PER_USER = 3
 # A worker that has not saved its progress by then is taken for dead.
 LEASE = timedelta(seconds=30)
 KEPT_FOR = timedelta(days=1)
+
+_advancing = threading.Lock()
 
 
 def start(draft: Policy | Pack, scope: EventFilter, *, actor: Membership, preset: Pack | None = None) -> Simulation:
@@ -77,6 +80,17 @@ def wait_for(simulation: Simulation, seconds: float) -> Simulation:
     while running.exists() and time.monotonic() < deadline:
         time.sleep(0.05)
     return Simulation.objects.filter(pk=simulation.pk).first() or simulation
+
+
+def advance(seconds: float = 10) -> None:
+    """Give turns until none is waiting or the time is up. One thread does so; the others stay free for roll-ups."""
+    if _advancing.acquire(blocking=False):
+        try:
+            deadline = time.monotonic() + seconds
+            while advance_one() and time.monotonic() < deadline:
+                pass
+        finally:
+            _advancing.release()
 
 
 def advance_one() -> bool:

@@ -26,7 +26,9 @@ def chunked(items: Iterable[T], size: int = MAX_PARAMETERS) -> Iterator[list[T]]
         yield chunk
 
 
-def upsert(model: type[Model], key: Sequence[str], merges: Mapping[str, str], rows: Collection[Sequence[Any]]) -> None:
+def upsert(
+    model: type[Model], key: Sequence[str], merges: Mapping[str, str], rows: Collection[tuple[Any, ...]]
+) -> None:
     """Insert rows, each holding the columns of `key` and then those of `merges`, or merge them into existing ones."""
     quote = connection.ops.quote_name
     table, columns = quote(model._meta.db_table), [quote(name) for name in (*key, *merges)]

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from firewall import tasks
 from firewall.models import Simulation
 from firewall.services import replay, simulations
 from firewall.services.policies import create_policy
@@ -137,8 +138,7 @@ def test_a_long_replay_goes_on_in_the_background_and_outlives_a_dead_worker(api,
     Simulation.objects.update(busy_until=timezone.now() + simulations.LEASE)
     assert not simulations.advance_one()
     Simulation.objects.update(busy_until=timezone.now())
-    while simulations.advance_one():
-        pass
+    tasks.advance_simulations()
 
     url = f"{SIMULATE}/{started.json()['id']}"
     report = client.get(url).json()
