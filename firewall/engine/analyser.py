@@ -136,9 +136,12 @@ def _unmatched(rules: dict[int, Rule], seen: list[Names]) -> Iterator[RuleWarnin
     }
     near_misses = _near_misses(idle, seen) if idle else {}
     for index, glob in idle.items():
-        message = "No tool seen so far matches " + (f"{glob}." if len(alternatives(glob)) == 1 else "these globs.")
-        if near_miss := near_misses.get(index, ""):
-            message += f" Did you mean {near_miss}?"
+        near_miss, is_list = near_misses.get(index, ""), len(alternatives(glob)) > 1
+        # A rule that lists several globs covers the tools of other agents on purpose.
+        if is_list and not near_miss:
+            continue
+        message = f"No tool seen so far matches {'these globs' if is_list else glob}."
+        message += f" Did you mean {near_miss}?" if near_miss else ""
         yield RuleWarning(index, "unmatched", message, near_miss=near_miss)
 
 
@@ -146,9 +149,8 @@ def _near_misses(idle: dict[int, str], seen: list[Names]) -> dict[int, str]:
     """The tool that each glob would match but for case, separators or a prefix; failing that, one spelt alike."""
     loose_names = {_loose(form): names.dotted for names in seen for form in names.guarding}
     loose_names |= {_loose(form): names.dotted for names in seen for form in names.passing}
-    # A rule that lists many globs covers tools of other agents on purpose.
     single = {index: _loose(glob) for index, glob in idle.items() if len(alternatives(glob)) == 1}
-    loose_globs = GlobIndex(single.items())
+    loose_globs = GlobIndex((index, glob) for index in idle for glob in alternatives(_loose(idle[index])))
     found: dict[int, str] = {}
     for loose_name, dotted in loose_names.items():
         for index in loose_globs.matching(loose_name):

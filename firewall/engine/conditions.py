@@ -41,16 +41,22 @@ class Clause:
         self._test: Test | None = None
         if document.get("value_from") is not None:
             self.source = _compile_source(document, operator)
-            operand = f"the value of {self.source.text}"
         else:
             self._test = _compile_operand(document, operator)
-            operand = operator.quote(document.get("value"), self.path)
         self.reads_payload = not self.path.is_caller or bool(self.source and not self.source.is_caller)
         self.reads_caller = self.path.is_caller or bool(self.source and self.source.is_caller)
         self._wants_absence = operator.name == "exists" and document.get("value") is False
-        self._predicate = f"{operator.label} {operand}".rstrip()
-        self._fails = Finding(False, f"{self.path.text} {operator.negation} {operand}".rstrip())
-        self._absent = Finding(False, f"{self.path.text} is absent")
+        self._predicate, negation = self._predicates(document.get("value"))
+        self._fails = Finding(False, f"{self.path.label} {negation}")
+        self._absent = Finding(False, f"{self.path.label} is absent")
+
+    def _predicates(self, operand: Any) -> tuple[str, str]:
+        """What follows the path in a reason when the clause holds, and when it does not."""
+        operator = self.operator
+        if not self.source and operator.may_quote(operand, self.path):
+            return operator.predicate(operand), operator.predicate(operand, negated=True)
+        words = f"the value of {self.source.text}" if self.source else "the rule's value"
+        return operator.before(words), operator.before(words, negated=True)
 
     def judge(self, context: Context) -> Finding:
         if context.payload.fault and self.reads_payload:

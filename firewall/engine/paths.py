@@ -58,11 +58,16 @@ class Path:
             self.key = last[0] if len(last) == 1 else ""
             self._names = last if self._steps == [(last, False)] else ()
 
+    @property
+    def label(self) -> str:
+        """The path for a sentence, where a long list of names would drown the rest."""
+        return f"$.{self._names[0]} (or {len(self._names) - 1} other names)" if len(self._names) > 2 else self.text
+
     def shown(self, context: Context) -> str:
         """For a reason: of several names, just the one that the call has."""
         arguments = context.payload.value
         present = [name for name in self._names if name in arguments] if isinstance(arguments, dict) else []
-        return f"$.{present[0]}" if len(present) == 1 and len(self._names) > 1 else self.text
+        return f"$.{present[0]}" if len(present) == 1 and len(self._names) > 1 else self.label
 
     def select(self, context: Context) -> list[Any]:
         """The selected values, and a `Doubt` for each reason that there may be others."""

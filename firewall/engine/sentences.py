@@ -5,6 +5,7 @@ from typing import Any
 from firewall.engine.detectors import PRESET_LABELS
 from firewall.engine.globs import alternatives, is_bare
 from firewall.engine.operators import OPERATORS
+from firewall.engine.paths import compile_path
 from firewall.engine.schema import Redaction, Rule
 
 STAGE_LABELS = {
@@ -60,9 +61,10 @@ def _clause(clause: dict[str, Any], *, negated: bool, nested: bool) -> str:
     operator = OPERATORS[clause["op"]]
     if operator.name == "exists" and clause.get("value") is False:
         negated = not negated
-    operand = clause.get("value_from") or operator.describe(clause.get("value"))
-    subject = "any value" if clause["path"] == "$" and not negated else clause["path"]
-    return f"{subject} {operator.negation if negated else operator.label} {operand}".rstrip()
+    subject = "any value" if clause["path"] == "$" and not negated else compile_path(clause["path"], "path").label
+    if source := clause.get("value_from"):
+        return f"{subject} {operator.before(source, negated=negated)}"
+    return f"{subject} {operator.predicate(clause.get('value'), negated=negated)}"
 
 
 def _redacted(redaction: Redaction) -> str:

@@ -40,6 +40,11 @@ def test_a_glob_that_matches_nothing_gets_its_near_miss(glob):
     assert (warning.rule_index, warning.kind, warning.near_miss) == (0, "unmatched", "shell.exec")
 
 
+def test_a_list_of_globs_is_marked_only_for_a_near_miss():
+    rules = policy(rule("*.Bash, *.terminal", "deny"), rule("*.Bash, run_shell", "deny")).policy
+    assert [(each.rule_index, each.near_miss) for each in analyse(rules, ["Run-Shell"], NOW)] == [(1, "Run-Shell")]
+
+
 def test_a_rule_that_reads_the_arguments_of_an_offer_is_marked():
     (warning,) = analyse(policy(rule("a", "deny", RM, stage="inbound")).policy)
     assert warning.kind == "ineffective"
@@ -52,6 +57,10 @@ def test_a_rule_that_reads_the_arguments_of_an_offer_is_marked():
         (
             rule("a, b", "allow", {"not": {"any": [RM, clause("$.n", "gt", 5)]}}),
             'Allow a or b when $.command does not contain "rm" and $.n is not greater than 5.',
+        ),
+        (
+            rule("a", "deny", clause("$['command','cmd','argv']", "regex", "x" * 60)),
+            "Deny a when $.command (or 2 other names) matches a pattern.",
         ),
         (mask("*", presets=["email", "phone"]), "Redact email addresses and phone numbers in results of any tool."),
         (egress(["*"], ["a.example"]), "Deny any tool reaching any destination, except a.example."),

@@ -142,6 +142,14 @@ def test_a_reason_quotes_no_secret_and_no_attribute(condition, secret):
     assert secret not in decision.reason
 
 
+def test_a_reason_names_the_entries_of_a_list_that_a_command_met():
+    runs = {"program": ["shred", "rm"], "flags": ["r"], "args": ["/", "/etc", "/var"]}
+    compiled = policy(rule("*", "deny", clause("$.command", "runs", runs)))
+    assert (
+        judged(compiled, "t", {"command": "/bin/rm -r -f /var/"}).reason == "rule 1: $.command runs rm with -r on /var"
+    )
+
+
 def test_a_reason_names_the_member_of_a_union_that_was_read():
     compiled = policy(rule("*", "deny", clause("$['cmd','command']", "contains", "rm"), label="no rm"))
     assert judged(compiled, "t", {"command": "rm x"}).reason == 'rule "no rm": $.command contains "rm"'

@@ -19,6 +19,7 @@ from firewall.engine.truth import Test
 
 _MAX_LISTED = 4
 _MAX_QUOTED = 80
+_MAX_PATTERNS_QUOTED = 48
 
 
 class Operator(Struct, frozen=True, kw_only=True):
@@ -45,6 +46,22 @@ class Operator(Struct, frozen=True, kw_only=True):
     def takes_value_from(self) -> bool:
         return self.kind not in ("none", "choices", "command")
 
+    def predicate(self, operand: Any, *, negated: bool = False) -> str:
+        """What follows the path in a sentence: `contains "rm"`."""
+        patterns = (operand if isinstance(operand, list) else [operand]) if self.name == "regex" else []
+        if sum(len(str(pattern)) for pattern in patterns) > _MAX_PATTERNS_QUOTED:
+            if len(patterns) == 1:
+                return "does not match a pattern" if negated else "matches a pattern"
+            return f"matches {'none' if negated else 'one'} of {len(patterns)} patterns"
+        return self.before(self.describe(operand), negated=negated)
+
+    def before(self, words: str, *, negated: bool = False) -> str:
+        return f"{self.negation if negated else self.label} {words}".rstrip()
+
+    def may_quote(self, operand: Any, path: Path) -> bool:
+        """In a reason, a match says that the value is the operand, so that must be no secret."""
+        return self.kind in ("none", "choices", "command") or not (path.is_caller or is_secret(operand, path.key))
+
     def describe(self, operand: Any) -> str:
         """The operand in words, to follow `label`."""
         if self.kind == "none":
@@ -56,12 +73,6 @@ class Operator(Struct, frozen=True, kw_only=True):
         if len(entries) > _MAX_LISTED:
             words.append(f"{len(entries) - _MAX_LISTED} more")
         return " or ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
-
-    def quote(self, operand: Any, path: Path) -> str:
-        """The operand for a reason. A match says that the value is the operand, so that must be no secret."""
-        if self.kind in ("none", "choices", "command"):
-            return self.describe(operand)
-        return "the rule's value" if path.is_caller or is_secret(operand, path.key) else self.describe(operand)
 
     def _describe_entry(self, entry: Any) -> str:
         if self.kind == "choices":

@@ -1,7 +1,9 @@
 """Whether one command fits what a `runs` value describes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
+
+from msgspec.structs import replace
 
 from firewall.engine.shell.flags import flags_of
 from firewall.engine.shell.line import Command, Line
@@ -14,6 +16,9 @@ from firewall.engine.shell.value import RunsValue
 
 Truth = bool | None
 Totals = list[tuple[int, int]]
+
+# The entry that a reason names is looked for among this many words of a command.
+_WORDS_NAMED = 16
 
 
 class Programs:
@@ -57,6 +62,25 @@ class Description:
         self._args = Operands(value.args, value.except_args, named_only=named_only) if value.args else None
         self._feeders = Programs(value.piped_from) if value.piped_from else None
         self._targets = Operands(value.redirects_to, [], named_only=named_only) if value.redirects_to else None
+        self._entries: dict[str, Operands] = {}
+
+    def words_for(self, command: Command) -> str:
+        """The words for a command that fits, naming of each list only the entry that it meets."""
+        value = self.value
+        if len(value.program) < 2 and len(value.args) < 2 and len(value.redirects_to) < 2:
+            return self.words
+        program = [command.program] if command.program in value.program else value.program
+        args = self._entry_met(value.args, command.args, command)
+        targets = self._entry_met(value.redirects_to, command.writes, command)
+        return replace(value, program=program, args=args, redirects_to=targets).in_words()
+
+    def _entry_met(self, globs: list[str], words: Sequence[str], command: Command) -> list[str]:
+        for glob in globs:
+            if glob not in self._entries:
+                self._entries[glob] = Operands([glob], self.value.except_args, named_only=self._named_only)
+            if any(self._entries[glob].judge(word, command.directories) for word in words[:_WORDS_NAMED]):
+                return [glob]
+        return globs
 
     def could_fit(self, line: Line) -> bool:
         """A quick look that rules most lines out."""

@@ -32,7 +32,8 @@ def compile_runs(operand: object) -> Test:
 
 
 def describe_runs(operand: object) -> str:
-    return "runs " + "; or ".join(value.in_words() for value in parse_values(operand))
+    words = [value.in_words() for value in parse_values(operand)]
+    return "runs " + "; or ".join(words if len(words) <= 2 else [words[0], f"one of {len(words) - 1} other commands"])
 
 
 def _judge(line: Line, descriptions: list[Description]) -> Finding:
@@ -42,7 +43,7 @@ def _judge(line: Line, descriptions: list[Description]) -> Finding:
     for command in line.commands:
         for description, feeding in feedings:
             if truth := description.judge(command, feeding):
-                match = match or Finding(True, f"runs {description.words}", command.at)
+                match = match or Finding(True, f"runs {description.words_for(command)}", command.at)
                 does_more |= not description.value.redirects_to and _writes_outside(command, line)
                 break
             if truth is None and not doubt:

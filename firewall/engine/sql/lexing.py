@@ -13,7 +13,7 @@ _DOUBLED = r"{0}(?:[^{0}]++|{0}{0})*+{0}"
 _ESCAPED = r"{0}(?:[^{0}\\]++|\\.|{0}{0})*+{0}"
 _NAME_CHARACTER = r"[\w$\x80-\U0010ffff]"
 _DOLLAR = rf"(?<!{_NAME_CHARACTER})(?P<dollar>\$(?:[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*+)?\$)"
-_NUMBER = rf"(?<!{_NAME_CHARACTER})(?P<number>[0-9]++)"
+_NUMBER = re.compile(rf"(?<!{_NAME_CHARACTER})[0-9]++")
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 # Text with none of these is split in the same way by all.
 _CONTESTED = re.compile(r"""[\\#$`\[]|/[*/]|--(?:\S|.*\r(?!\n))|'''|\"\"\"|\b[nN]?[qQ]'""")
@@ -33,7 +33,7 @@ def _family(strings: list[str], names: list[str], line_comment: str, *, dollar: 
     unclosed = "".join({"'", '"', *("`" for name in names if "`" in name)})
     tokens = (
         rf"(?P<string>{'|'.join(strings)})|(?P<name>{'|'.join(names)})|(?P<comment>{line_comment})|(?P<block>/\*)"
-        rf"|{_NUMBER}|(?P<end>;)|(?P<unclosed>[{unclosed}])"
+        rf"|(?P<end>;)|(?P<unclosed>[{unclosed}])"
     )
     return Family(re.compile(f"{tokens}|{_DOLLAR}" if dollar else tokens, re.DOTALL), **flags)
 
@@ -99,7 +99,7 @@ def _split(text: str, family: Family) -> dict[str, int]:
             position = text.find(token[0], position) + len(token[0])
             pieces.append("''")
         else:
-            pieces.append({"string": "''", "name": '"n"', "number": "0"}.get(kind or "", " "))
+            pieces.append({"string": "''", "name": '"n"'}.get(kind or "", " "))
     pieces.append(text[position:])
     skeletons.setdefault(_skeleton(pieces, family), start)
     skeletons.pop("", None)
@@ -121,7 +121,7 @@ def _after_comment(text: str, position: int, family: Family) -> int:
 
 
 def _skeleton(pieces: list[str], family: Family) -> str:
-    text = "".join(pieces)
+    text = _NUMBER.sub("0", "".join(pieces))
     text = " ".join((text.replace("*/", " ") if family.runs_comments else text).split())
     # Thousands of rows or values say no more than one does.
     return _LONG_LIST.sub("IN (0)", _ROWS.sub(r"\1", text)) if len(text) > 200 else text
