@@ -149,7 +149,7 @@ class Policies(Collection):
 
     @extend_schema(
         parameters=[OpenApiParameter("format", enum=[*files.MEDIA_TYPES]), OpenApiParameter("version", int)],
-        responses={(200, media_type): shapes.TEXT for media_type in _FILE},
+        responses={(200, media_type): POLICY for media_type in _FILE},
     )
     @action(detail=True)
     def export(self, request: Request, pk: str) -> HttpResponse:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 from django.db.models import Count
@@ -14,6 +15,8 @@ from firewall.engine.names import guards, names_of
 from firewall.models import Key, Policy
 from firewall.services import discovered
 from firewall.services.policy_loading import compiled
+
+FEW_GLOBS = 3
 
 _analysed: WeakKeyDictionary[CompiledPolicy, tuple[object, list[RuleWarning]]] = WeakKeyDictionary()
 
@@ -30,7 +33,7 @@ def keys_in_force(workspace_id: int) -> Counter[int | None]:
 
 
 def warnings_for(workspace_id: int, policy: schema.Policy) -> list[RuleWarning]:
-    return analyse(policy, sorted(_seen_tools(workspace_id)), time.time())
+    return _worth_saying(policy, _seen_tools(workspace_id), time.time())
 
 
 def saved_warnings(policy: Policy) -> list[RuleWarning]:
@@ -39,7 +42,7 @@ def saved_warnings(policy: Policy) -> list[RuleWarning]:
     stamp = (hash(frozenset(tools)), current.next_expiry_after(now))
     known = _analysed.get(current)
     if known is None or known[0] != stamp:
-        known = _analysed[current] = (stamp, analyse(current.policy, sorted(tools), now))
+        known = _analysed[current] = (stamp, _worth_saying(current.policy, tools, now))
     return known[1]
 
 
@@ -53,6 +56,16 @@ def tools_matching(workspace_id: int, glob: str, verdict: str) -> tuple[int, lis
         if globs.matching(*names.passing, *(names.guarding if guards(verdict) else ())):
             matching.add(dotted)
     return len(set(seen.values())), sorted(matching)
+
+
+def _worth_saying(policy: schema.Policy, tools: Iterable[tuple[str, str, str]], now: float) -> list[RuleWarning]:
+    """A rule with many globs, as in a preset, names the tools of other agents on purpose."""
+    return [
+        warning
+        for warning in analyse(policy, sorted(tools), now)
+        if warning.kind != "unmatched"
+        or len(alternatives(policy.rules[warning.rule_index].tool_name_glob)) <= FEW_GLOBS
+    ]
 
 
 def _seen_tools(workspace_id: int) -> dict[tuple[str, str, str], str]:

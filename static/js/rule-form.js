@@ -2,9 +2,10 @@
 const PAUSE_MS = 200;
 
 const form = document.getElementById("rule-form");
+const preview = document.getElementById("preview");
 let nodesMade = 0;
 let timer;
-let edits = 0;
+let pending;
 
 function stamp(templateId, id, parent = "") {
   const template = document.getElementById(templateId).cloneNode(true);
@@ -51,23 +52,34 @@ function fitStage(verdict) {
   else stage.value = verdict === "sanitize" && ["result", "egress"].includes(chosen) ? "" : chosen;
 }
 
-// Says whether the answer still holds. An edit aborts the request, as its answer would undo the edit.
-async function ask(live, target, swap) {
-  const asked = edits;
-  await htmx.ajax("POST", location.href, { source: form, target, swap, values: { live } }).catch(() => {});
-  return asked === edits;
+async function ask(live, signal) {
+  const body = new URLSearchParams(new FormData(form));
+  body.set("live", live);
+  const reply = await fetch(location.href, { method: "POST", body, signal, redirect: "error" });
+  if (!reply.ok) throw new Error(`Status ${reply.status}`);
+  return reply.text();
 }
 
-async function refresh() {
-  if (await ask("mirror", form, "none")) await ask("preview", "#preview", "innerHTML");
+async function refresh({ mirror }) {
+  const { signal } = (pending = new AbortController());
+  try {
+    if (mirror) htmx.swap(form, await ask("mirror", signal), { swapStyle: "none" });
+    htmx.swap(preview, await ask("preview", signal), { swapStyle: "innerHTML" });
+  } catch {
+    if (!signal.aborted) preview.textContent = "The preview could not be loaded. Your next edit tries again.";
+  }
+}
+
+// An answer about the form as it was would undo what has been typed since.
+function cancelRefresh() {
+  pending?.abort();
+  clearTimeout(timer);
 }
 
 function edited(side) {
-  edits += 1;
   if (side) form.elements.edited.value = side;
-  htmx.trigger(form, "htmx:abort");
-  clearTimeout(timer);
-  timer = setTimeout(refresh, PAUSE_MS);
+  cancelRefresh();
+  timer = setTimeout(refresh, PAUSE_MS, { mirror: true });
 }
 
 form.addEventListener("click", ({ target }) => {
@@ -86,7 +98,7 @@ form.addEventListener("input", ({ target }) => {
   edited(target.name === "text" ? "text" : target.closest("#builder") ? "builder" : null);
 });
 
-form.addEventListener("submit", () => clearTimeout(timer));
+form.addEventListener("submit", cancelRefresh);
 
-if (form.elements.tool_name_glob.value) ask("preview", "#preview", "innerHTML");
+if (form.elements.tool_name_glob.value) refresh({ mirror: false });
 else if (!document.querySelector('[aria-invalid="true"]')) form.elements.tool_name_glob.focus();

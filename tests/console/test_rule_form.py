@@ -194,7 +194,7 @@ def test_a_mistake_in_the_text_names_its_line(console, start):
         {"priority": "9" * 40, "expires_at": "soon", "verdict": "\0", "stage": "?"},
         {"carried": "[", "node": ["a", "b"], "a-parent": "b", "b-parent": "a", "tool_name_glob": ""},
         {"node": "a", "a-kind": "sql", "a-carried": '{"value": {"x": 1}, "path": [1]}'},
-        {"node": "a", "a-kind": "eq", "a-path": "$.a", "a-value": '"\\ud800"'},
+        {"node": "a", "a-kind": "eq", "a-path": "$.a", "a-carried": '{"value": "\\ud800"}'},
         {"node": "a", "a-kind": "not any"},
         {"node": "a", "a-kind": "runs", "a-path": "$.a"},
         {"edited": "text", "text": "args_match: {clauses: [7]}"},

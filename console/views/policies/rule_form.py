@@ -37,7 +37,7 @@ def rule_start(request: WorkspaceRequest) -> HttpResponse:
     event = fetch_event(request, request.GET["event"]) if request.GET.get("event") else None
     policy = chosen_policy(request, event)
     if request.method != "POST":
-        others = request.workspace.policies.exclude(pk=policy.pk if policy else None).order_by("name")
+        others = request.workspace.policies.exclude(pk=policy.pk if policy else 0).order_by("name")
         place = "first" if event else "last"
         return _page(request, policy, None, _prefilled(request, event), place=place, other_policies=others)
     draft = RuleDraft.posted(request.POST)
