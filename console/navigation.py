@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from django.db.models.functions import Lower
 from django.http import HttpRequest
 from django.urls import reverse
 
@@ -82,7 +83,7 @@ class Navigation:
 
     @cached_property
     def workspaces(self) -> list[Workspace]:
-        return list(Workspace.objects.filter(memberships__user_id=self.membership.user_id).order_by("name"))
+        return list(Workspace.objects.filter(memberships__user_id=self.membership.user_id).order_by(Lower("name")))
 
     @cached_property
     def default_policy(self) -> Policy | None:

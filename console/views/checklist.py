@@ -11,6 +11,7 @@ from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_on, render_form, submitted
 from firewall.models import Key
 from firewall.services import keys
+from firewall.services.rule_names import rule_names
 from workspaces.models import Role
 
 TEMPLATE = "onboarding/checklist.html"
@@ -34,7 +35,7 @@ def checklist(request: WorkspaceRequest) -> HttpResponse:
             "form": form,
             "key": progress.key,
             "snippets": snippets_for(progress.key, links.origin(request)) if progress.key else [],
-            "event": telling_event(request.workspace.pk),
+            **_first_event_context(request),
         },
     )
 
@@ -42,5 +43,10 @@ def checklist(request: WorkspaceRequest) -> HttpResponse:
 @requires(Role.DEVELOPER)
 def first_event(request: WorkspaceRequest, key_id: int) -> HttpResponse:
     """Polled by a page that waits for a key's first call. An empty answer leaves it waiting."""
-    event = telling_event(request.workspace.pk, fetch(request, Key, key_id).pk)
-    return render(request, "onboarding/first_event.html", {"event": event}) if event else HttpResponse(status=204)
+    context = _first_event_context(request, fetch(request, Key, key_id).pk)
+    return render(request, "onboarding/first_event.html", context) if context else HttpResponse(status=204)
+
+
+def _first_event_context(request: WorkspaceRequest, key_id: int | None = None) -> dict[str, object]:
+    event = telling_event(request.workspace.pk, key_id)
+    return {"event": event, "rule_names": rule_names(request.workspace.pk, [event.rule_id])} if event else {}

@@ -65,8 +65,8 @@ def test_a_rule_written_in_the_console_blocks_the_snippet_shown(newcomer, model,
     add_provider(page, provider, model.url + base_path)
 
     page.get_by_role("link", name="Write a rule").click()
-    page.locator("[name=tool_name_glob]").fill("*.exec")
-    page.locator("[name=verdict][value=deny]").check()
+    expect(page.get_by_label("Tool name", exact=True)).to_have_value("*.exec")
+    expect(page.get_by_role("radio", name="Deny")).to_be_checked()
     page.get_by_role("button", name="Add rule").click()
     expect(page.locator("#default-mode")).to_contain_text("Enforcing")
 

@@ -100,3 +100,14 @@ def test_signed_out_pages_lead_to_sign_in_and_the_api_answers_401(values):
             assert response.url.startswith(f"{reverse('account_login')}?next="), name
     for name in API:
         assert set(statuses(client, name, ROUTES[name].url(values)).values()) == {401}, name
+
+
+@pytest.mark.parametrize("visitor", [None, "member", "outsider"])
+def test_public_routes_answer_anyone_and_show_no_workspace(cast, client, signed_in, visitor):
+    made_up = {"token": "made-up", "uidb36": "1", "key": "made-up"}
+    for name in PUBLIC - {"api:"}:
+        for method in ("get", "post"):
+            sender = signed_in(cast[visitor]) if visitor else client
+            response = getattr(sender, method)(ROUTES[name].url(made_up))
+            assert response.status_code < 500, name
+            assert visitor == "member" or "Acme" not in response.text, name
