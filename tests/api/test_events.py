@@ -138,3 +138,13 @@ def test_under_asgi_an_export_is_sent_batch_by_batch(log, monkeypatch):
 
     assert response.is_async
     assert async_to_sync(chunks)() == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [{"since": "9999-12-31"}, {"until": "0001-01-01"}, {"since": "1h", "until": "2h"}, {"tool_name": "*a" * 3000}],
+)
+def test_a_filter_that_can_match_nothing_counts_nothing(reader, log, query):
+    log.call("a")
+    assert ids(reader, **query) == []
+    assert reader.get(f"{EVENTS}/aggregate", query).json()["total"] == 0

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -144,3 +145,13 @@ def test_a_long_replay_goes_on_in_the_background_and_outlives_a_dead_worker(api,
     report = client.get(url).json()
     assert (report["status"], counts(report), report["changes"][0]["count"]) == ("done", (7, 7, 0), 7)
     assert api(cast["member"]).get(url).status_code == api(cast["outsider"]).get(url).status_code == 404
+
+
+@pytest.mark.parametrize("text", ["\\u0000", "\\ud800"])
+@pytest.mark.parametrize("field", ["label", "tool_name_glob", "value"])
+def test_awkward_text_in_a_draft_is_replayed_or_refused(api, developer, log, field, text):
+    log.call("exec", text=f'{{"command":"rm {text}"}}')
+    rule = deny("exec", "$.command", "@") if field == "value" else deny("exec") | {field: "@"}
+    body = json.dumps({"policy": {"rules": [rule]}}).replace("@", text)
+    reply = api(developer).post(SIMULATE, body, content_type="application/json")
+    assert reply.status_code == 400 or reply.json()["total"] == 1
