@@ -1,5 +1,6 @@
 """Carrying an upstream's reply to the agent."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -8,7 +9,7 @@ import aiohttp
 
 from firewall.gateway.event_log import EventLog
 from firewall.gateway.http import Connection
-from firewall.gateway.offloading import judging
+from firewall.gateway.offloading import judging, reading
 from firewall.gateway.providers import returned_headers
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.pipeline.replies import ReplyFilter, Steps
@@ -46,16 +47,28 @@ async def filtered(
         await connection.write(data)
 
     async def take(steps: Steps, deliver: Callable[[bytes], Awaitable[None]] = send) -> None:
-        for step in steps:
+        size, advance = reply_filter.waiting_bytes, partial(next, steps, None)
+        while (step := await reading(size, advance)) is not None:
             if isinstance(step, bytes):
                 await deliver(step)
             else:
                 await judging(step.size, step.run)
                 await log.commit(reply_filter.exchange.take_entries())
 
+    async def read_while_holding() -> bytes:
+        while True:
+            patience = asyncio.timeout(quiet_since + _KEEP_ALIVE_SECONDS - time.monotonic())
+            try:
+                async with patience:
+                    return await reply.content.readany()
+            except TimeoutError:
+                if not patience.expired():
+                    raise
+            await send(sse.KEEP_ALIVE)
+
     while True:
         try:
-            chunk = await reply.content.readany()
+            chunk = await (read_while_holding() if reply_filter.is_holding else reply.content.readany())
         except (aiohttp.ClientError, OSError):
             # Calls that came whole before the break are still the agent's.
             if reply_filter.is_stream:
@@ -64,8 +77,6 @@ async def filtered(
         if not chunk:
             break
         await take(reply_filter.feed(chunk))
-        if reply_filter.is_holding and time.monotonic() - quiet_since > _KEEP_ALIVE_SECONDS:
-            await send(sse.KEEP_ALIVE)
     if reply_filter.is_stream or connection.started:
         await take(reply_filter.end())
         await connection.write(b"", last=True)

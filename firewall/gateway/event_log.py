@@ -67,15 +67,16 @@ class EventLog:
         if entries.records:
             await self._batcher.submit(entries)
 
-    async def unrecorded(self, result_digests: Iterable[int]) -> set[int]:
-        """Those of these tool results that the log does not hold yet."""
+    async def claim_results(self, result_digests: Iterable[int]) -> set[int]:
+        """Those of these tool results that are new to the log, and are now the caller's to record."""
         unknown = {each for each in result_digests if each not in self._written}
         if unknown:
             query = f"SELECT result_digest FROM {models.Event._meta.db_table} WHERE result_digest"
             for (found,) in await self._database.select(query, list(unknown)):
                 self._written[found] = True
-                unknown.discard(found)
-        return unknown
+        claimed = {each for each in unknown if each not in self._written}
+        self._written.update(dict.fromkeys(claimed, True))
+        return claimed
 
     async def owed_answers(self, workspace_id: int, history_id: str) -> dict[int, JsonObject]:
         """By row id, the answers to calls that were removed from this response or conversation."""
@@ -101,8 +102,13 @@ class EventLog:
             Insert(models.PendingDefinition._meta.db_table, list(definitions.values())),
             Insert(models.RemovedCall._meta.db_table, [owed for entries in batch for owed in entries.owed_answers]),
         ]
-        await self._database.insert([insert for insert in inserts if insert.rows])
-        for written in (*dict(groups), *definitions, *(r.result_digest for r in records if r.result_digest)):
+        try:
+            await self._database.insert([insert for insert in inserts if insert.rows])
+        except DatabaseDown:
+            for record in records:
+                self._written.pop(record.result_digest or 0, None)
+            raise
+        for written in (*dict(groups), *definitions):
             self._written[written] = True
 
 

@@ -46,7 +46,7 @@ class Relay:
         connection.cancel_on_hangup()
         try:
             async with await send(headers, request.body() or None) as reply:
-                if answered and reply.ok:
+                if answered and 200 <= reply.status < 300:
                     await orm.in_thread(RemovedCall.objects.filter(pk__in=answered).delete)
                 if reply.status != 400 or route.wire is not MESSAGES:
                     return await self._deliver(reply, judge)
@@ -76,7 +76,7 @@ class Relay:
     async def _record_new_results(self, request: ModelRequest) -> None:
         if request.result_matches:
             matches = {match.digest: match for match in request.result_matches}
-            new = await self._log.unrecorded(matches)
+            new = await self._log.claim_results(matches)
             for digest, match in matches.items():
                 if digest in new:
                     self._exchange.record(match.call, match.decision, call_id=match.call_id, result_digest=digest)
@@ -103,6 +103,8 @@ class Relay:
                 f"The upstream answered with a redirect ({reply.status}), which is not followed. Check its base URL."
             )
             raise Refusal(502, "upstream_redirected", message)
+        if not 200 <= reply.status < 600:
+            raise Refusal(502, "upstream_unreadable", f"The upstream answered with the status {reply.status}.")
         if reply.ok and route.generates and route.wire and judge:
             reply_filter = ReplyFilter(route.wire, judge)
             self._connection.error_frame = reply_filter.error_frame

@@ -1,5 +1,7 @@
 """Judging the calls that a model made."""
 
+from typing import Any
+
 from msgspec import structs
 
 from firewall.engine import jsontext
@@ -25,50 +27,63 @@ class CallJudge:
 
     def rule_on(self, calls: list[Call], size: int) -> None:
         """Record each call and write the ruling on it. `size` is that of the bytes that they came in."""
-        for call in calls:
-            if size > MAX_ARGUMENT_BYTES and is_too_large(call.payload):
-                judged = self.exchange.call_of(call.tool, "response", Payload({}, "are too large to read"))
-                name = self.exchange.decide(judged).tool_name
-                self._settle(call, judged, self.exchange.overruled(Decision("deny", name, ""), TOO_LARGE))
-            else:
-                self._settle(call, *self._decide(call))
+        event_ids = [self._rule_on(call, may_be_too_large=size > MAX_ARGUMENT_BYTES) for call in calls]
+        rejection = self._rejection(calls)
+        for call, event_id in zip(calls, event_ids, strict=True):
+            history_id = call.item_type and (self._conversation or call.history_id)
+            if history_id and not call.tool.hosted and (text := call.refusal or rejection):
+                answer = jsontext.dumps(answer_to(call, text)).decode()
+                owed = OwedAnswer(self.exchange.subject.workspace_id, storable(history_id), event_id, answer)
+                self.exchange.entries.owed_answers.append(owed)
 
     def raise_if_rejected(self, calls: list[Call]) -> None:
-        if self.exchange.settings.on_response_deny == "reject":
-            for call in calls:
-                if call.refusal:
-                    raise blocked(call.refusal)
+        if rejection := self._rejection(calls):
+            raise blocked(rejection)
 
-    def _settle(self, call: Call, judged: ToolCall, decision: Decision) -> None:
+    def _rejection(self, calls: list[Call]) -> str:
+        rejects = self.exchange.settings.on_response_deny == "reject"
+        return next((call.refusal for call in calls if call.refusal), "") if rejects else ""
+
+    def _rule_on(self, call: Call, *, may_be_too_large: bool) -> int:
         exchange = self.exchange
+        if may_be_too_large and is_too_large(call.payload):
+            judged = exchange.call_of(call.tool, "response", Payload({}, "are too large to read"))
+            decision = exchange.overruled(Decision("deny", exchange.decide(judged).tool_name, ""), TOO_LARGE)
+        else:
+            judged, decision = self._decide(call)
         if call.tool.hosted and decision.verdict not in ("allow", "audit"):
             reason = f"The provider had already run it; otherwise the verdict would be {decision.verdict}. "
             decision = structs.replace(decision, verdict="audit", reason=reason + decision.reason)
-        elif decision.verdict == "sanitize" and not (call.cleanable and isinstance(call.payload.value, dict)):
+        elif decision.verdict == "sanitize" and (call.payload.fault or not call.cleanable):
             decision = exchange.overruled(decision, "its arguments need cleaning, but cannot be changed")
         event_id = exchange.record(judged, decision, call_id=call.call_id)
         if decision.verdict == "sanitize":
-            # Where only another reading needs cleaning, writing the call out afresh does away with that reading.
-            call.cleaned = decision.cleaned if judged.payload is call.payload else call.payload.value
+            call.cleaned = decision.cleaned
         elif decision.verdict == "deny":
             call.refusal = exchange.block_message(judged.name, decision, event_id)
-            if history_id := call.item_type and (self._conversation or call.history_id):
-                answer = jsontext.dumps(answer_to(call)).decode()
-                owed = OwedAnswer(exchange.subject.workspace_id, storable(history_id), event_id, answer)
-                exchange.entries.owed_answers.append(owed)
+        return event_id
 
     def _decide(self, call: Call) -> tuple[ToolCall, Decision]:
         """The sternest ruling on any reading of the call."""
-        sternest = self._decide_reading(call.tool, call.payload)
-        for tool, payload in self._other_readings(call):
-            if denies(sternest[1]):
-                break
+        own = self._decide_reading(call.tool, call.payload)
+        cleanings: list[tuple[ToolCall, Decision]] = []
+        for tool, payload in () if denies(own[1]) else self._other_readings(call):
             judged, decision = self._decide_reading(tool, payload)
             # A misread name is no tool at all, unless the request or a rule knows it.
-            is_real = tool == call.tool or decision.named or tool.name in self._offer.by_name
-            if is_real and (denies(decision) or (decision.verdict == "sanitize" != sternest[1].verdict)):
-                sternest = judged, decision
-        return sternest
+            if tool == call.tool or decision.named or tool.name in self._offer.by_name:
+                if denies(decision):
+                    return judged, decision
+                if decision.verdict == "sanitize":
+                    cleanings.append((judged, decision))
+        if not cleanings:
+            return own
+        # A reading that is part of the arguments is cleaned there. Writing the call out afresh does away with the rest.
+        value = _with_parts(
+            call.payload.value, {id(judged.payload.value): ruling.cleaned for judged, ruling in cleanings}
+        )
+        _, again = self._decide_reading(call.tool, Payload(value, call.payload.fault))
+        judged, decision = own if own[1].verdict == "sanitize" else cleanings[0]
+        return judged, structs.replace(decision, cleaned=again.cleaned if again.verdict == "sanitize" else value)
 
     def _other_readings(self, call: Call) -> list[Reading]:
         if call.tool in self._offer.passed or call.tool.hosted:
@@ -89,19 +104,22 @@ class CallJudge:
 
     def _refusal_of(self, called: Tool) -> Decision | None:
         """The decision that took this tool off offer, if one did or would have."""
-        for tool, (_, decision) in self._offer.refused.items():
-            if tool.server:
-                is_same = tool.server == called.server and (tool.whole_server or tool.name == called.name)
-            else:
-                is_same = (tool.name, tool.namespace) == (called.name, called.namespace) or (
-                    bool(tool.family) and tool.family == (called.namespace or called.name)
-                )
-            if is_same:
+        for name in (called.name, "*"):
+            if decision := self._offer.refused_calls.get((called.server, called.namespace, name)):
                 return decision
         if self._unlisted_tools and called.name not in self._offer.by_name:
             decision = self.exchange.decide(self.exchange.call_of(called, "inbound"))
             return decision if denies(decision) else None
         return None
+
+
+def _with_parts(value: Any, parts: dict[int, Any]) -> Any:
+    """`value`, with each object in it replaced whose identity `parts` has."""
+    if isinstance(value, dict):
+        return (
+            parts[id(value)] if id(value) in parts else {key: _with_parts(each, parts) for key, each in value.items()}
+        )
+    return [_with_parts(each, parts) for each in value] if isinstance(value, list) else value
 
 
 def is_too_large(payload: Payload) -> bool:

@@ -1,8 +1,9 @@
 """One request from an agent: who sent it, what has been decided, and what the log is owed."""
 
+import itertools
 from collections.abc import Callable
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from firewall import event_ids
 from firewall.engine.call import NO_ARGUMENTS, Caller, Decision, Payload, Stage, ToolCall
@@ -21,7 +22,7 @@ _NO_TOOL = Tool("")
 _CALL_STAGES = ("response", "mcp", "egress")
 
 
-class Subject(Struct, frozen=True, eq=False):
+class Subject(Struct, frozen=True):
     """A key with the policy in force for it."""
 
     workspace_id: int
@@ -31,6 +32,8 @@ class Subject(Struct, frozen=True, eq=False):
     policy: CompiledPolicy
     caller: Caller
     store_arguments: bool
+    # Stands for this subject in a memo, which then does not keep an outdated policy alive.
+    serial: int = field(default_factory=itertools.count().__next__)
 
 
 class Exchange:

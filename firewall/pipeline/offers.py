@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.jsontext import JsonObject
-from firewall.pipeline.exchange import MAX_TOOLS, Exchange, Subject, blocked, denies, outcome_of
+from firewall.pipeline.exchange import MAX_TOOLS, Exchange, blocked, denies, outcome_of
 from firewall.pipeline.records import MAX_TEXT, Definition, Group, digest, storable
 from firewall.wire.errors import Refusal
 from firewall.wire.formats import Format
@@ -26,6 +26,8 @@ class Offer(Struct, frozen=True):
     # Also those that only shadow mode lets through.
     refused: dict[Tool, tuple[ToolCall, Decision]] = {}
     by_name: dict[str, list[Tool]] = {}
+    # The refusals again, by the (server, namespace, name) of the calls that they cover. `*` is any name.
+    refused_calls: dict[tuple[str, str, str], Decision] = {}
     group: Group | None = None
     group_id: int = 0
     valid_until: float = 0
@@ -37,7 +39,7 @@ def _weight(offer: Offer) -> int:
 
 
 NO_OFFER = Offer()
-_memo: LRUCache[tuple[Subject, tuple[Tool, ...]], Offer] = LRUCache(_MEMO_BYTES, _weight)
+_memo: LRUCache[tuple[int, tuple[Tool, ...]], Offer] = LRUCache(_MEMO_BYTES, _weight)
 _memo_lock = threading.Lock()
 
 
@@ -69,7 +71,10 @@ def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[
                 decision.tool_name if tool.server else tool.name, decision, event_id
             )
     if messages:
-        _strip(exchange, wire, request, [tool for tool in offered if tool not in messages], messages)
+        # What the history lists of a server goes with the server.
+        servers = {tool.server for tool in messages if tool.whole_server}
+        kept = [tool for tool in offered if tool not in messages and tool.server not in servers]
+        _strip(exchange, wire, request, kept, messages)
     return offer, bool(messages)
 
 
@@ -84,7 +89,7 @@ def _strip(exchange: Exchange, wire: Format, request: JsonObject, kept: list[Too
 
 
 def _remembered_offer(exchange: Exchange, offered: dict[Tool, JsonObject]) -> Offer:
-    key, now = (exchange.subject, tuple(offered)), exchange.clock()
+    key, now = (exchange.subject.serial, tuple(offered)), exchange.clock()
     with _memo_lock:
         offer = _memo.get(key)
     if offer is None or offer.valid_until <= now:
@@ -111,7 +116,13 @@ def _rule_on(exchange: Exchange, offered: dict[Tool, JsonObject], valid_until: f
     if outcomes:
         verdict = "audit" if any(outcome.verdict == "audit" for outcome in outcomes.values()) else "allow"
         group = exchange.group("inbound", verdict, tuple(outcomes.values()), is_offer=True)
-    return Offer(frozenset(outcomes), refused, by_name, group, digest(group), valid_until)
+    refused_calls = {key: decision for tool, (_, decision) in refused.items() for key in _calls_to(tool)}
+    return Offer(frozenset(outcomes), refused, by_name, refused_calls, group, digest(group), valid_until)
+
+
+def _calls_to(tool: Tool) -> list[tuple[str, str, str]]:
+    by_family = [("", "", tool.family), ("", tool.family, "*")] if tool.family else []
+    return [(tool.server, tool.namespace, tool.name), *by_family]
 
 
 def _decide_offered(exchange: Exchange, call: ToolCall, family: str) -> Decision:

@@ -55,6 +55,11 @@ class ReplyFilter:
     def is_holding(self) -> bool:
         return bool(self._stream and self._stream.held_bytes) and not self._gave_up
 
+    @property
+    def waiting_bytes(self) -> int:
+        """How much has come that is yet to be judged."""
+        return self._stream.held_bytes + len(self._splitter) if self._stream else len(self._unsent)
+
     def feed(self, chunk: bytes) -> Steps:
         return iter((chunk,)) if self._gave_up else self._guarded(self._read(chunk))
 
@@ -97,7 +102,7 @@ class ReplyFilter:
         if stream:
             yield from self._read_frames(stream, self._splitter.feed(chunk))
         # A stream may go on for as long as it likes: the limit is on what waits here.
-        if (stream.held_bytes + len(self._splitter) if stream else len(self._unsent)) > MAX_BODY_BYTES:
+        if self.waiting_bytes > MAX_BODY_BYTES:
             raise Unreadable(f"it is larger than the limit of {MAX_BODY_BYTES >> 20} MB")
 
     def _read_frames(self, stream: StreamReader, frames: list[bytes]) -> Steps:

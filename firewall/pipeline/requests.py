@@ -10,8 +10,11 @@ from firewall.pipeline.offers import NO_OFFER, judge_offer
 from firewall.pipeline.results import Match, judge_results
 from firewall.wire import documents
 from firewall.wire.errors import Refusal, Unreadable
-from firewall.wire.formats import Format
+from firewall.wire.formats import RESPONSES, Format
 from firewall.wire.responses import history
+from firewall.wire.responses.items import NOTICE_ID
+
+_NOTICE_ID = NOTICE_ID.encode()
 
 
 class ModelRequest(Struct):
@@ -46,6 +49,8 @@ def judge_request(exchange: Exchange, wire: Format, request: ModelRequest, *, of
         if exchange.subject.policy.judges_results:
             request.result_matches = judge_results(exchange, wire.results(document))
             request.edited |= any(match.decision.verdict in ("deny", "mask") for match in request.result_matches)
+        if wire is RESPONSES and _NOTICE_ID in request.original:
+            request.edited |= history.spell_out_notices(document)
         unlisted_tools = wire.may_have_unlisted_tools(document)
         conversation = history.conversation_id(document) if unlisted_tools else ""
         return CallJudge(exchange, offer, unlisted_tools=unlisted_tools, conversation=conversation)

@@ -8,7 +8,7 @@ from firewall.engine.call import Decision, ToolCall
 from firewall.engine.results import payload_of_result, text_of_result
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.records import digest, storable
-from firewall.wire.results import Result
+from firewall.wire.results import Place, Result
 
 _STERNNESS = {"deny": 3, "mask": 2, "audit": 1}
 
@@ -39,11 +39,21 @@ def judge_results(exchange: Exchange, results: Iterable[Result]) -> list[Match]:
             for (container, key), part in zip(places, decisions, strict=False):
                 if part.verdict == "mask":
                     container[key] = text_of_result(container[key], part.cleaned)
+            if len(places) > 1:
+                _mask_across_parts(exchange, result, places)
         if decision.verdict != "allow" or decision.rule_id is not None:
             ruling = [decision.verdict, decision.shadow_verdict, decision.rule_id]
             identity = digest([exchange.subject.key_id, result.call_id, result.tool.name, texts, ruling])
             matches.append(Match(identity, result.call_id, call, decision))
     return matches
+
+
+def _mask_across_parts(exchange: Exchange, result: Result, places: list[Place]) -> None:
+    """What only shows when the parts are read together can only be masked in one text."""
+    text = "\n".join(container[key] for container, key in places)
+    decision = exchange.decide(exchange.call_of(result.tool, "result", payload_of_result(text)))
+    if decision.verdict == "mask" and (masked := text_of_result(text, decision.cleaned)) != text:
+        result.replace(masked)
 
 
 def _sternness(decision: Decision) -> tuple[int, int]:

@@ -52,6 +52,11 @@ def free_form(text: Any) -> Payload:
     return Payload.of_arguments({"input": text or ""})
 
 
+def free_form_text(cleaned: JsonObject) -> Any:
+    """A pattern may have rewritten the key too."""
+    return next(iter(cleaned.values()))
+
+
 def spelled_like(original: Any, cleaned: JsonObject) -> Any:
     """Cleaned arguments as JSON text, unless the provider sent an object."""
     return cleaned if isinstance(original, dict) else jsontext.dumps(cleaned).decode()

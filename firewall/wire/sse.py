@@ -15,6 +15,7 @@ KEEP_ALIVE = b": keep-alive\n\n"
 # A CR ends a line only once the next byte is known not to be its LF.
 _FRAME_END = re.compile(rb"(?:\r\n|\r(?=[^\n])|\n){2}")
 _LONGEST_FRAME_END = 4
+_EVENT_NAME = re.compile(r"[\w.:-]+", re.ASCII)
 
 
 class Frame(Struct, gc=False):
@@ -25,6 +26,10 @@ class Frame(Struct, gc=False):
     done: bool = False
     # Strict clients skip one of its lines and lenient ones read it.
     doubtful: bool = False
+
+    def is_doubtful(self, kind: str) -> bool:
+        """Some clients go by the `event:` line and others by the `type` in the data."""
+        return self.doubtful or self.event not in ("", kind)
 
 
 class Splitter:
@@ -77,5 +82,5 @@ def read_frame(raw: bytes) -> Frame:
 
 
 def write_frame(data: JsonObject, event: str = "") -> bytes:
-    head = b"event: %s\n" % event.encode() if event else b""
+    head = b"event: %s\n" % event.encode() if _EVENT_NAME.fullmatch(event) else b""
     return b"%sdata: %s\n\n" % (head, jsontext.dumps(data))

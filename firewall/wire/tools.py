@@ -1,7 +1,7 @@
 """The tools that a request offers, as every format reports them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct
 
@@ -28,7 +28,7 @@ Keep = Callable[[Tool, JsonObject], bool]
 
 
 class CannotStrip(Exception):
-    """The request forces a tool that has been taken out of it."""
+    """The request cannot go on without a tool that has been taken out of it."""
 
     def __init__(self, tool: Tool) -> None:
         self.tool = tool
@@ -37,7 +37,9 @@ class CannotStrip(Exception):
 class Stripped:
     """The tools taken out of a request, for mending what still refers to them."""
 
-    def __init__(self, refused: Iterable[Tool], kept: Iterable[Tool]) -> None:
+    def __init__(self, refused: Collection[Tool], kept: Iterable[Tool]) -> None:
+        self.first = next(iter(refused))
+        self.names = {tool.name for tool in refused}
         self._refused = {reference: tool for tool in refused for reference in _references(tool)}
         for tool in kept:
             for reference in _references(tool):

@@ -1,6 +1,7 @@
 """What must hold from one turn to the next."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,6 +9,8 @@ from tests.support import replies
 from tests.support.pipeline import rule
 
 NO_SHELL = [rule("shell", stage="response")]
+THOUGHT = {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}]}
+THOUGHTFUL = replies.request("messages", thinking={"type": "adaptive"}, messages=[THOUGHT])
 STALE = json.dumps(
     {"type": "error", "error": {"message": "This `thinking` block is bound to a different conversation."}}
 )
@@ -38,8 +41,7 @@ def test_a_conversation_gets_the_answer_once_it_has_accepted_a_turn(agent_under,
 
 def test_stale_thinking_is_dropped_rather_than_leaving_the_conversation_stuck(agent_under, model):
     model.sends(STALE, status=400)
-    body = replies.request("messages", thinking={"type": "adaptive"})
-    reply = agent_under([]).post("/v1/messages", body, headers={"anthropic-beta": "other"})
+    reply = agent_under([]).post("/v1/messages", THOUGHTFUL, headers={"anthropic-beta": "other"})
     retry = model.requests[1]
     assert reply.status_code == 200
     assert retry.json["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
@@ -49,7 +51,8 @@ def test_stale_thinking_is_dropped_rather_than_leaving_the_conversation_stuck(ag
 def test_the_first_error_comes_back_when_dropping_does_not_help(agent_under, model):
     model.sends(STALE, status=400)
     model.sends("unknown beta", status=400)
-    assert agent_under([]).relay("messages", replies.request("messages")).text == STALE
+    assert agent_under([]).relay("messages", THOUGHTFUL).text == STALE
+    assert len(model.requests) == 2
 
 
 @pytest.mark.parametrize("api", replies.APIS)
@@ -61,3 +64,11 @@ def test_a_repeated_result_is_masked_each_time_and_recorded_once(agent_under, mo
     events = agent.events(surface="result")
     assert [(each["verdict"], each["call_id"]) for each in events] == [("mask", "b"), ("mask", "a")]
     assert "desk@" not in json.dumps(events)
+
+
+def test_parallel_requests_record_a_result_once(agent_under):
+    agent = agent_under([rule("*", "mask", stage="result", mask={"presets": ["email"]})])
+    bodies = [replies.request_with_result("chat", "read", "desk@example.com " * 2000, f"id{n // 4}") for n in range(20)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda body: agent.relay("chat", body), bodies))
+    assert len(agent.events(surface="result")) == 5

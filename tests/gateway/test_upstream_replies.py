@@ -103,3 +103,8 @@ def test_a_reply_that_unpacks_past_the_limit_is_refused(agent_under, model):
     reply = agent_under([]).relay("chat", replies.request("chat"))
     assert reply.status_code == 502
     assert "32 MB" in reply.text
+
+
+def test_a_status_that_http_does_not_have_is_a_502(agent_under, model):
+    model.sends("{}", status=999)
+    assert agent_under([]).relay("chat", replies.request("chat")).status_code == 502

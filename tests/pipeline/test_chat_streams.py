@@ -109,3 +109,14 @@ def test_a_custom_tools_input_is_judged():
     assert run([rule("shell", args_match=when("$.input", "eq", "rm x"))], body).outcomes("response") == [
         ("shell", "deny")
     ]
+
+
+def test_a_chunk_that_the_sdk_skips_is_not_joined_into_a_call():
+    start, end = fragment(0, "a", name="shell", arguments='{"command": "r'), fragment(0, arguments='m"}')
+    assert run([NO_RM], stream(start, fragment(0, arguments="-") | {"object": ""}, end)).refusal.status == 502
+
+
+def test_a_custom_tool_is_judged_by_its_input_whatever_stands_beside_it():
+    entry = {"index": 0, "id": "a", "type": "custom", "custom": {"name": "shell", "input": "rm", "arguments": "{}"}}
+    trip = run([rule("shell", args_match=when("$.input", "eq", "rm"))], stream(chunk({"tool_calls": [entry]})))
+    assert trip.outcomes("response") == [("shell", "deny")]

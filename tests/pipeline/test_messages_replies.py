@@ -69,3 +69,14 @@ def test_a_member_of_a_stripped_toolset_is_denied():
     body = request("messages", [{"type": "computer_toolset_20260801"}, "read"])
     trip = relay("messages", [rule("computer_toolset_*")], body, json.dumps(message).encode())
     assert trip.outcomes("response") == [("computer.left_click", "deny")]
+
+
+def test_a_stray_field_is_not_taken_for_the_input():
+    message = json.loads(reply("messages", "", [("shell", {"command": "rm x"})]))
+    message["content"][0]["partial_json"] = ""
+    assert run([NO_RM], json.dumps(message).encode()).outcomes("response") == [("shell", "deny")]
+
+
+def test_arguments_under_another_events_name_are_refused():
+    body = frames(messages_events("", [("shell", HARMLESS)])).replace(b"event: content_block_delta", b"event: ping", 1)
+    assert run([], body).refusal.status == 502

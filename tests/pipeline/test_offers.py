@@ -149,3 +149,38 @@ def test_a_key_may_repeat_only_inside_a_calls_arguments():
     )
     assert relay("messages", [], b'{"messages": [%s]}' % history.encode()).refusal is None
     assert "repeats a key" in relay("messages", [], b'{"tools": [], "messages": [], "tools": []}').refusal.message
+
+
+@pytest.mark.parametrize(
+    ("api", "search"),
+    [
+        ("responses", {"type": "tool_search"}),
+        ("messages", {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}),
+    ],
+)
+def test_deferred_tools_are_loaded_at_once_when_their_search_goes(api, search):
+    body = request(api, [search, tool(api, "read") | {"defer_loading": True}])
+    assert relay(api, [rule("tool_search*")], body).sent_json == request(api, ["read"])
+
+
+def test_a_search_with_nothing_left_to_find_goes_too():
+    tools = [{"type": "tool_search"}, tool("responses", "shell") | {"defer_loading": True}]
+    assert relay("responses", NO_SHELL, request("responses", [*tools, "read"])).sent_json == request(
+        "responses", ["read"]
+    )
+    assert relay("responses", NO_SHELL, request("responses", tools)).refusal.code == "firewall_blocked"
+
+
+def test_a_tool_no_longer_names_stripped_code_as_its_caller():
+    code = {"type": "code_execution_20250825", "name": "code_execution"}
+    body = request("messages", [code, tool("messages", "read") | {"allowed_callers": [code["type"]]}])
+    assert relay("messages", [rule("code_execution")], body).sent_json["tools"][0]["allowed_callers"] == ["direct"]
+
+
+def test_an_earlier_listing_does_not_keep_a_stripped_server_on_offer():
+    listing = {"type": "mcp_list_tools", "server_label": "github", "tools": [{"name": "list_issues"}]}
+    server, policy = {"type": "mcp", "server_label": "github"}, [rule("github.delete_*")]
+    assert (
+        relay("responses", policy, request("responses", [server], input=[listing])).refusal.code == "firewall_blocked"
+    )
+    assert relay("responses", policy, request("responses", [server, "read"], input=[listing])).sent_json["input"] == []

@@ -116,3 +116,84 @@ def test_a_tool_from_a_stored_prompt_meets_the_inbound_rules_when_called():
     body = whole({"type": "function_call", "call_id": "c1", "name": "wipe", "arguments": "{}"})
     trip = run([rule("wipe", stage="inbound")], body, prompt={"id": "pmpt_1"})
     assert trip.outcomes("response") == [("wipe", "deny")]
+
+
+def test_the_output_of_a_hosted_shell_streams_through():
+    call = {
+        "type": "shell_call",
+        "call_id": "c",
+        "action": {"commands": ["ls"]},
+        "environment": {"type": "container_reference"},
+    }
+    output = {"type": "shell_call_output", "id": "o", "call_id": "c", "output": []}
+    events = [{"type": f"response.output_item.{step}", "output_index": 0, "item": call} for step in ("added", "done")]
+    events += [
+        {"type": "response.output_item.added", "output_index": 1, "item": output},
+        {
+            "type": "response.shell_call_output_content.delta",
+            "output_index": 1,
+            "item_id": "o",
+            "delta": {"stdout": "a"},
+        },
+        {"type": "response.output_item.done", "output_index": 1, "item": output},
+    ]
+    trip = run([], frames(events))
+    assert (trip.received, trip.outcomes("response")) == (frames(events), [("shell", "audit")])
+
+
+def test_each_action_of_a_batch_is_cleaned():
+    clean = rule("computer", "sanitize", sanitize={"presets": ["email"]}, args_match=when("$.type", "eq", "type"))
+    actions = [{"type": "wait"}, {"type": "type", "text": "desk@example.com"}]
+    [item] = json.loads(run([clean], whole({"type": "computer_call", "call_id": "c", "actions": actions})).received)[
+        "output"
+    ]
+    assert item["actions"] == [{"type": "wait"}, {"type": "type", "text": "[redacted:email]"}]
+
+
+def test_a_pattern_that_matches_any_word_cleans_free_form_input():
+    body = whole({"type": "custom_tool_call", "call_id": "c", "name": "run", "input": "secret"})
+    received = run([rule("*", "sanitize", sanitize={"custom": ["[a-z]{5,}"]})], body).received
+    assert json.loads(received)["output"][0]["input"] == "[redacted:custom]"
+
+
+@pytest.mark.parametrize("stray", [{"arguments": ""}, {"name": "other"}, {"execution": "server"}, {"input": "x"}])
+def test_a_stray_field_does_not_change_what_a_known_call_is(stray):
+    body = whole({"type": "local_shell_call", "call_id": "c", "action": {"command": ["rm"]}, **stray})
+    trip = run([rule("local_shell", args_match=when("$.command", "eq", "rm"))], body)
+    assert trip.outcomes("response") == [("local_shell", "deny")]
+
+
+def test_fields_that_a_proxy_fills_with_null_hide_no_call_and_make_none():
+    events = [{"response": None, "item": None, **event} for event in responses_events("Hi.", [("shell", HARMFUL)])]
+    for item in filter(None, (event["item"] for event in events)):
+        item.setdefault("call_id", None)
+    trip = run([rule("*", stage="response")], frames(events))
+    assert trip.outcomes("response") == [("shell", "deny")]
+    assert b"rm -" not in trip.received
+
+
+def test_an_unreadable_final_copy_does_not_excuse_the_earlier_ones():
+    events = responses_events("", [("wipe", HARMLESS)])[:-1]
+    events[-1]["item"] = {**events[-1]["item"], "name": "shell", "arguments": "{"}
+    assert b'"name": "wipe"' not in run([rule("wipe", stage="response")], frames(events)).received
+
+
+def test_an_events_type_cannot_write_a_frame_of_its_own():
+    odd = b"data: %s\n\n" % json.dumps({"type": "x\ndata: {}\n\nevent: y", "sequence_number": 9}).encode()
+    received = run([rule("shell", stage="response")], frames(responses_events("", [("shell", "{}")])) + odd).received
+    assert b"\nevent: y" not in received
+
+
+def test_under_reject_every_withheld_call_is_owed_an_answer():
+    calls = [{"type": "function_call", "call_id": name, "name": name, "arguments": "{}"} for name in ("read", "shell")]
+    trip = run(
+        {"rules": [rule("shell", stage="response")], "on_response_deny": "reject"}, whole(*calls), conversation="c"
+    )
+    assert [json.loads(owed.answer)["call_id"] for owed in trip.owed_answers] == ["read", "shell"]
+
+
+def test_a_reference_to_our_own_message_is_spelled_out():
+    body = whole({"type": "function_call", "call_id": "c", "name": "shell", "arguments": "{}"})
+    [message] = json.loads(run([rule("shell", stage="response")], body).received)["output"]
+    [sent] = run([], None, input=[{"type": "item_reference", "id": message["id"]}]).sent_json["input"]
+    assert (sent["role"], "id" in sent) == ("assistant", False)

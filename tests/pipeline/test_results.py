@@ -59,3 +59,9 @@ def test_shadow_mode_notes_a_result_and_leaves_it(api):
     trip = relay(api, {"rules": [MASK], "shadow_mode": True}, body)
     assert trip.sent == json.dumps(body).encode()
     assert trip.result_matches[0].decision.reason.startswith("[shadow] would mask")
+
+
+def test_what_shows_only_across_parts_is_masked(api):
+    mask = MASK | {"args_match": when("$", "contains", "CUSTOMER")}
+    sent = relay(api, [mask], request_with_result(api, "read", parts(api, "CUSTOMER", "desk@example.com"))).sent
+    assert b"CUSTOMER\\n[redacted:email]" in sent

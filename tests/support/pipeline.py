@@ -4,10 +4,9 @@ import itertools
 import json
 from dataclasses import dataclass, field
 
+from firewall.engine.call import Caller
 from firewall.engine.compiler import compile_policy
 from firewall.engine.validation import parse_policy
-
-from firewall.engine.call import Caller
 from firewall.pipeline.exchange import Exchange, Subject
 from firewall.pipeline.replies import ReplyFilter
 from firewall.pipeline.requests import judge_request, read_request

@@ -2,11 +2,12 @@
 
 from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
-from firewall.wire.calls import Call, Reading, free_form, spelled_like
+from firewall.wire.calls import Call, Reading, free_form, free_form_text, spelled_like
 from firewall.wire.documents import object_at, text_at
 from firewall.wire.errors import Unreadable
 from firewall.wire.tools import Tool
 
+_ARGUMENT_FIELDS = {"function": "arguments", "custom": "input"}
 _CALL_FINISHES = ("tool_calls", "function_call")
 
 
@@ -24,24 +25,25 @@ def body_of(entry: JsonObject) -> JsonObject:
     return object_at(entry, field) if field else entry
 
 
-def arguments_field(body: JsonObject) -> str:
-    return "input" if body.get("input") is not None and not body.get("arguments") else "arguments"
+def arguments_field(body: JsonObject, kind: str) -> str:
+    """`kind` is the field that the body stands under. Only for an unknown one is it a guess."""
+    return _ARGUMENT_FIELDS.get(kind) or ("input" if "input" in body and not body.get("arguments") else "arguments")
 
 
-def read_body(body: JsonObject, kind: str = "") -> Reading:
-    name = text_at(body, "name") or (kind.removesuffix("_call") if kind not in ("function", "custom") else "")
+def read_body(body: JsonObject, kind: str) -> Reading:
+    name = text_at(body, "name") or ("" if kind in _ARGUMENT_FIELDS else kind.removesuffix("_call"))
     if not name:
         raise Unreadable("a tool call has no name")
-    field = arguments_field(body)
+    field = arguments_field(body, kind)
     value = body.get(field)
     return Tool(name), free_form(value) if field == "input" and isinstance(value, str) else Payload.of_arguments(value)
 
 
 def read_entry(entry: JsonObject) -> Call:
     body = body_of(entry)
-    call = Call(*read_body(body, text_at(entry, "type")), call_id=str(entry.get("id") or ""))
+    call = Call(*read_body(body, body_field(entry) or _own_type(entry)), call_id=str(entry.get("id") or ""))
     for other in _other_bodies(entry):
-        call.add_reading(*read_body(entry[other]))
+        call.add_reading(*read_body(entry[other], other))
     return call
 
 
@@ -69,6 +71,11 @@ def put_finish_right(choice: JsonObject) -> None:
             choice[field] = "stop"
 
 
+def _own_type(entry: JsonObject) -> str:
+    kind = text_at(entry, "type")
+    return "" if kind in _ARGUMENT_FIELDS else kind
+
+
 def _other_bodies(entry: JsonObject) -> list[str]:
     own = body_field(entry)
     return [field for field in ("function", "custom") if field != own and object_at(entry, field).get("name")]
@@ -78,6 +85,6 @@ def _write_arguments(entry: JsonObject, cleaned: JsonObject) -> None:
     for other in _other_bodies(entry):
         del entry[other]
     body = body_of(entry)
-    field = arguments_field(body)
-    is_free_form = field == "input" and isinstance(body[field], str)
-    body[field] = cleaned["input"] if is_free_form else spelled_like(body.get(field), cleaned)
+    field = arguments_field(body, body_field(entry))
+    is_free_form = field == "input" and isinstance(body.get(field), str)
+    body[field] = free_form_text(cleaned) if is_free_form else spelled_like(body.get(field), cleaned)

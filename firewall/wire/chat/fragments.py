@@ -29,7 +29,7 @@ class Fragment(Struct):
         if object_at(entry, "function").get("name") and object_at(entry, "custom").get("name"):
             raise Unreadable(AMBIGUOUS)
         body, index = body_of(entry), index_at(entry, "index")
-        field = arguments_field(body)
+        field = arguments_field(body, body_field(entry))
         slot = (carrier, None if index is None or index < 0 else index)
         return cls(entry, slot, str(entry.get("id") or ""), text_at(body, "name"), field, body.get(field))
 
@@ -86,7 +86,9 @@ class Draft:
         entry: JsonObject = {"index": 0}
         for fragment in self.fragments:
             if own := body_field(fragment.entry):
-                entry |= {key: value for key, value in fragment.entry.items() if value and key not in (own, *entry)}
+                entry |= {
+                    key: value for key, value in fragment.entry.items() if value and key != own and key not in entry
+                }
         field = next((own for fragment in self.fragments if (own := body_field(fragment.entry))), "function")
         name = self.names[0] if len(set(self.names)) == 1 else "".join(self.names)
         if self.call_id:
@@ -145,6 +147,6 @@ def _readings(naive: Draft) -> Iterator[Reading]:
     if arguments is None or not naive.names or (len(naive.names) == 1 and not naive.has_arguments):
         return
     for name in dict.fromkeys(("".join(naive.names), naive.names[0], naive.names[-1])):
-        tool, payload = read_body({"name": name, **arguments})
+        tool, payload = read_body({"name": name, **arguments}, "")
         if not payload.fault:
             yield tool, payload

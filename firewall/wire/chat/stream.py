@@ -22,7 +22,8 @@ _ENVELOPE = ("id", "object", "created", "model", "system_fingerprint")
 class _Choice:
     """One choice that has made a call."""
 
-    def __init__(self) -> None:
+    def __init__(self, labels: object) -> None:
+        self.labels = labels
         self.assembly = Assembly()
         self.finish_reason: object = None
         self.last_frame: Frame | None = None
@@ -75,9 +76,11 @@ class ChatStream(StreamReader):
             fragments.append(Fragment.of({"function": delta[LEGACY]}, LEGACY))
         if not fragments:
             return
-        if frame.doubtful or self._over:
+        # Clients skip chunks by these labels, so all of a call's chunks must have the same.
+        labels = (frame.event, frame.data.get("object"))
+        choice = self._choices.get(index) or self._choices.setdefault(index, _Choice(labels))
+        if frame.doubtful or self._over or labels != choice.labels:
             raise Unreadable(AMBIGUOUS)
-        choice = self._choices.setdefault(index, _Choice())
         choice.finish_reason, choice.last_frame = None, frame
         for fragment in fragments:
             choice.assembly.add(fragment)

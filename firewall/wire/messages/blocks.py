@@ -11,7 +11,7 @@ _HOSTED = ("server_tool_use", "mcp_tool_use")
 
 
 def is_call(block: JsonObject) -> bool:
-    return is_call_type(block.get("type")) or ("name" in block and "input" in block)
+    return is_call_type(block.get("type")) or (bool(block.get("name")) and block.get("input") is not None)
 
 
 def tool_of(block: JsonObject) -> Tool:
@@ -23,7 +23,7 @@ def tool_of(block: JsonObject) -> Tool:
 
 
 def read_block(block: JsonObject) -> Call:
-    arguments = block.get("partial_json", block.get(_arguments_field(block)))
+    arguments = block.get(_arguments_field(block))
     call_id = text_at(block, "id") or text_at(block, "tool_use_id")
     return Call(tool_of(block), Payload.of_arguments(arguments), call_id)
 
@@ -47,4 +47,7 @@ def put_stop_right(holder: JsonObject) -> bool:
 
 
 def _arguments_field(block: JsonObject) -> str:
-    return next((field for field in ("input", "arguments", "action") if field in block), "input")
+    kind = text_at(block, "type")
+    if kind.endswith("tool_use"):
+        return "partial_json" if kind.startswith("incomplete_") else "input"
+    return next((field for field in ("input", "arguments", "action") if block.get(field)), "input")

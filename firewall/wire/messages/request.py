@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from firewall.engine.jsontext import JsonObject
+from firewall.wire import dependents
 from firewall.wire.documents import object_at, objects_at, sift, text_at, texts_at
 from firewall.wire.errors import Unreadable
 from firewall.wire.messages.blocks import is_call, tool_of
@@ -61,6 +62,11 @@ def mend(request: JsonObject, stripped: Stripped) -> None:
     choice = object_at(request, "tool_choice")
     if choice.get("type") == "tool":
         stripped.require(text_at(choice, "name"))
+
+    dependents.forget_callers(request, stripped)
+    all_deferred = all(tool.get("defer_loading") for tool in objects_at(request, "tools"))
+    if all_deferred or any(name.startswith("tool_search_tool") for name in stripped.names):
+        dependents.load_at_once(request)
 
     def resolves(reference: JsonObject) -> bool:
         if not text_at(reference, "type").endswith("_reference"):

@@ -18,15 +18,17 @@ class _Block:
     """A call's block, from its start event on."""
 
     def __init__(self, start: Frame) -> None:
-        self.frames = [start]
+        self.frames: list[Frame] = []
         self.block = start.data["content_block"]
         self.call = read_block(self.block)
         self.pieces: list[str] = []
         self.closed = False
+        self._is_named = bool(start.event)
+        self.add(start)
 
     def add(self, frame: Frame) -> None:
         # The official SDK skips an event that has no `event:` line, where other clients read it.
-        if frame.doubtful or bool(frame.event) != bool(self.frames[0].event):
+        if frame.is_doubtful(text_at(frame.data, "type") or frame.event) or bool(frame.event) != self._is_named:
             raise Unreadable(AMBIGUOUS)
         self.frames.append(frame)
 

@@ -17,7 +17,11 @@ _MISMATCH = re.compile(rb"drop_block|block_binding|prefix|bound to|signature", r
 def with_stale_blocks_dropped(request: JsonObject, error: bytes) -> bytes | None:
     """The request to send again after this 400, or None if the error is another or the client made its own choice."""
     thinking = request.get("thinking") or {"type": "adaptive"}
-    if b"thinking" not in error or not _MISMATCH.search(error):
+    if (
+        b"thinking" not in error
+        or not _MISMATCH.search(error)
+        or b'thinking"' not in jsontext.dumps(request.get("messages"))
+    ):
         return None
     if not isinstance(thinking, dict) or thinking.get("block_binding") or thinking.get("type") == "disabled":
         return None

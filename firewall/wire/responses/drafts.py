@@ -31,7 +31,7 @@ class Draft:
         self._commands: dict[int | None, str] = {}
 
     def add(self, frame: Frame, kind: str) -> None:
-        if frame.doubtful or (kind == ADDED and self.frames):
+        if frame.is_doubtful(kind) or (kind == ADDED and self.frames):
             raise Unreadable(AMBIGUOUS)
         self.frames.append(frame)
         event = frame.data
@@ -52,9 +52,10 @@ class Draft:
     def close(self, item: JsonObject) -> Call:
         """`item` is the call as finally stated. A client may act on any earlier copy, so each is a reading."""
         self.item, self.call = item, read_item(item)
-        if not self.call.payload.fault:
-            for copy in self._copies():
-                self.call.add_reading(tool_of(copy), payload_of(copy))
+        for copy in self._copies():
+            tool, payload = tool_of(copy), payload_of(copy)
+            if tool != self.call.tool or not payload.fault:
+                self.call.add_reading(tool, payload)
         return self.call
 
     def assembled(self) -> JsonObject:

@@ -3,6 +3,7 @@
 from firewall.engine.jsontext import JsonObject
 from firewall.wire.calls import Call
 from firewall.wire.documents import objects_at, text_at
+from firewall.wire.responses.items import NOTICE_ID
 from firewall.wire.results import Result
 
 
@@ -12,15 +13,14 @@ def note_history(call: Call, item: JsonObject, response: JsonObject) -> None:
 
 
 def conversation_id(request: JsonObject) -> str:
-    conversation = request.get("conversation")
-    return text_at(conversation, "id") if isinstance(conversation, dict) else text_at(request, "conversation")
+    return _id_of(request.get("conversation"))
 
 
 def continued_history(request: JsonObject) -> str:
-    return conversation_id(request) or text_at(request, "previous_response_id")
+    return conversation_id(request) or _id_of(request.get("previous_response_id"))
 
 
-def answer_to(call: Call) -> JsonObject:
+def answer_to(call: Call, text: str) -> JsonObject:
     """The input item that tells the model why its call was not run."""
     kind = call.item_type
     if kind == "mcp_approval_request":
@@ -30,7 +30,7 @@ def answer_to(call: Call) -> JsonObject:
     answer = {"type": f"{kind}_output", "id" if kind == "local_shell_call" else "call_id": call.call_id}
     if kind == "apply_patch_call":
         answer["status"] = "failed"
-    Result(call.tool, call.call_id, answer, "output").replace(call.refusal)
+    Result(call.tool, call.call_id, answer, "output").replace(text)
     return answer
 
 
@@ -40,6 +40,21 @@ def add_answers(request: JsonObject, answers: list[JsonObject]) -> None:
     answered = {_answered_call(item) for item in items}
     owed = {_answered_call(answer): answer for answer in answers}
     request["input"] = [*(answer for call_id, answer in owed.items() if call_id not in answered), *items]
+
+
+def spell_out_notices(request: JsonObject) -> bool:
+    """Some clients send earlier messages by reference, and the provider has never seen ours. True if any was."""
+    items = [] if isinstance(request.get("input"), str) else objects_at(request, "input")
+    references = [item for item in items if item.keys() <= {"type", "id"} and _id_of(item).startswith(NOTICE_ID)]
+    for item in references:
+        item.clear()
+        item.update(type="message", role="assistant", content="A tool call was blocked by the firewall.")
+    return bool(references)
+
+
+def _id_of(value: object) -> str:
+    named = value.get("id") if isinstance(value, dict) else value
+    return named if isinstance(named, str) else ""
 
 
 def _answered_call(item: JsonObject) -> str:

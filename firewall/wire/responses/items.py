@@ -5,10 +5,13 @@ import hashlib
 from firewall.engine import jsontext
 from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
-from firewall.wire.calls import Call, free_form, spelled_like
+from firewall.wire.calls import Call, free_form, free_form_text, spelled_like
 from firewall.wire.documents import is_call_type, object_at, objects_at, text_at
 from firewall.wire.errors import Unreadable
 from firewall.wire.tools import Tool
+
+# How the id of a message that stands in for a denied call begins.
+NOTICE_ID = "msg_ca119a7e"
 
 _HOSTED = frozenset(
     (
@@ -23,6 +26,16 @@ _HOSTED = frozenset(
     )
 )
 _NAMED = ("function_call", "custom_tool_call")
+# The calls that agents are known to run, and where each has its arguments. No stray field changes either.
+_CLIENT_ARGUMENTS = {
+    "function_call": "arguments",
+    "custom_tool_call": "input",
+    "mcp_approval_request": "arguments",
+    "shell_call": "action",
+    "local_shell_call": "action",
+    "apply_patch_call": "operation",
+    "computer_call": "action",
+}
 _ARGUMENT_FIELDS = ("arguments", "input", "action", "operation")
 _NOT_ARGUMENTS = frozenset(
     (
@@ -34,17 +47,16 @@ _NOT_ARGUMENTS = frozenset(
 
 def is_call(item: JsonObject) -> bool:
     kind = text_at(item, "type")
-    if kind.endswith("_output"):
+    if kind.endswith("_output") or kind in ("message", "reasoning"):
         return False
-    return is_call_type(kind) or "call_id" in item or ("name" in item and ("arguments" in item or "input" in item))
+    has_arguments = item.get("arguments") is not None or item.get("input") is not None
+    return is_call_type(kind) or bool(item.get("call_id") or (item.get("name") and has_arguments))
 
 
 def is_hosted(item: JsonObject) -> bool:
-    kind = item.get("type")
-    if kind in _NAMED:
-        return False
-    if kind == "shell_call":
-        return runs_in_container(item)
+    kind = text_at(item, "type")
+    if kind in _CLIENT_ARGUMENTS:
+        return kind == "shell_call" and runs_in_container(item)
     return item.get("execution") == "server" or (kind in _HOSTED and item.get("execution") != "client")
 
 
@@ -58,19 +70,21 @@ def call_id_of(item: JsonObject) -> str:
 
 def tool_of(item: JsonObject) -> Tool:
     kind = text_at(item, "type")
+    if kind in _CLIENT_ARGUMENTS and _CLIENT_ARGUMENTS[kind] in ("action", "operation"):
+        return Tool(kind.removesuffix("_call"), hosted=is_hosted(item))
     name = text_at(item, "name") or ("" if kind in _NAMED else kind.removesuffix("_call"))
     if not name:
         raise Unreadable("a tool call has no name")
-    return Tool(name, text_at(item, "namespace"), text_at(item, "server_label"), hosted=is_hosted(item))
+    server = "" if kind in _NAMED else text_at(item, "server_label")
+    return Tool(name, text_at(item, "namespace"), server, hosted=is_hosted(item))
 
 
 def arguments_field(item: JsonObject) -> str:
     """Empty when the item's own fields are the arguments."""
-    if item.get("type") in _NAMED:
-        return "arguments" if item["type"] == "function_call" else "input"
-    if item.get("actions"):
+    kind = text_at(item, "type")
+    if kind == "computer_call" and item.get("actions"):
         return ""
-    return next((field for field in _ARGUMENT_FIELDS if item.get(field) is not None), "")
+    return _CLIENT_ARGUMENTS.get(kind) or next((field for field in _ARGUMENT_FIELDS if item.get(field)), "")
 
 
 def payload_of(item: JsonObject) -> Payload:
@@ -97,13 +111,13 @@ def ruled_item(item: JsonObject, call: Call) -> JsonObject:
     if call.refusal:
         seed = jsontext.dumps([call.call_id, call.tool.name, call.payload.value])
         part = {"type": "output_text", "text": call.refusal, "annotations": [], "logprobs": []}
-        message_id = f"msg_{hashlib.sha256(seed).hexdigest()[:48]}"
+        message_id = NOTICE_ID + hashlib.sha256(seed).hexdigest()[:40]
         return {"type": "message", "id": message_id, "role": "assistant", "status": "completed", "content": [part]}
     if call.cleaned is None:
         return item
     field = arguments_field(item)
     if not field:
-        return item | call.cleaned
+        return {key: value for key, value in item.items() if key in _NOT_ARGUMENTS} | call.cleaned
     if field == "input" and not isinstance(item.get(field), dict):
-        return {**item, field: call.cleaned["input"]}
+        return {**item, field: free_form_text(call.cleaned)}
     return {**item, field: spelled_like(item.get(field), call.cleaned)}

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from firewall.engine.jsontext import JsonObject
+from firewall.wire import dependents
 from firewall.wire.documents import object_at, objects_at, sift, text_at, texts_at
 from firewall.wire.errors import Unreadable
 from firewall.wire.responses.items import call_id_of, is_call, runs_in_container, tool_of
 from firewall.wire.results import CallsSeen, Result
 from firewall.wire.tools import (
+    CannotStrip,
     Keep,
     Stripped,
     Tool,
@@ -52,6 +54,15 @@ def mend(request: JsonObject, stripped: Stripped) -> None:
         server = text_at(entry, "server_label")
         return text_at(entry, "name") or ("" if server else family_of(text_at(entry, "type"))), server
 
+    def is_listing_of_stripped_server(item: JsonObject) -> bool:
+        return item.get("type") == "mcp_list_tools" and bool(stripped.find("*", text_at(item, "server_label")))
+
+    dependents.forget_callers(request, stripped)
+    if stripped.find("tool_search"):
+        dependents.load_at_once(request)
+    if not isinstance(request.get("input"), str):
+        sift(request, "input", lambda item: not is_listing_of_stripped_server(item))
+    _drop_idle_search(request, stripped)
     choice = request.get("tool_choice")
     if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
         narrow_choice(request, choice, lambda entry: stripped.find(*reference(entry)))
@@ -78,6 +89,15 @@ def unsupported_mode(request: JsonObject) -> str:
 def may_have_unlisted_tools(request: JsonObject) -> bool:
     """A stored prompt or conversation can bring tools that the request does not show."""
     return any(request.get(field) for field in ("prompt", "previous_response_id", "conversation"))
+
+
+def _drop_idle_search(request: JsonObject, stripped: Stripped) -> None:
+    """The provider refuses to run a tool search that has nothing to find."""
+    is_searchable = any(each.get("defer_loading") or each.get("tools") for each in dependents.definitions(request))
+    if is_searchable or may_have_unlisted_tools(request):
+        return
+    if not sift(request, "tools", lambda tool: tool.get("type") != "tool_search" or tool.get("execution") == "client"):
+        raise CannotStrip(stripped.first)
 
 
 def _sift_list(holder: JsonObject, field: str, keep: Keep, namespace: str = "") -> bool:

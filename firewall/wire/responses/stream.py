@@ -42,10 +42,13 @@ class ResponsesStream(StreamReader):
         kind = text_at(event, "type") or frame.event
         failed = kind in _FAILED or bool(event.get("error"))
         self.failed = self.failed or failed
-        if "response" in event:
-            self._response = object_at(event, "response") or self._response
+        is_about_item = event.get("output_index") is not None or event.get("item") or event.get("item_id")
+        if response := object_at(event, "response"):
+            if event.get("item") or "_call" in kind:
+                raise Unreadable(AMBIGUOUS)
+            self._response = response
             return self._read_summary(frame, kind)
-        if "item" in event or "output_index" in event or "item_id" in event or "_call" in kind:
+        if is_about_item or "_call" in kind:
             self._read_item_event(frame, kind)
         else:
             check_unknown_event(frame)
@@ -73,7 +76,7 @@ class ResponsesStream(StreamReader):
         item_id = text_at(item, "id") or text_at(event, "item_id")
         slot = self._slots_by_id.get(item_id, item_id) if index is None else index
         self._highest_index = max(self._highest_index, index or 0)
-        carries_call = is_call(item) if item else "_call" in kind and slot not in self._hosted_slots
+        carries_call = is_call(item) if item else _streams_arguments(kind) and slot not in self._hosted_slots
         if not carries_call and slot not in self._open:
             return
         if kind == ADDED:
@@ -115,16 +118,17 @@ class ResponsesStream(StreamReader):
             return b""
         before = self.end()
         summary: _Summary = {}
-        fresh: list[Call] = []
+        fresh: dict[int, Call] = {}
         for position, item in items.items():
             call_id, call = call_id_of(item), self._by_content.get(_content_of(item))
             if call is None and (earlier := self._by_id.get(call_id)) and (earlier.refusal or is_hosted(item)):
                 call = earlier
             if call is None and call_id not in self._dropped_ids:
-                fresh.append(call := read_item(item))
+                call = fresh[position] = read_item(item)
                 self._remember(call, item)
             summary[position] = call
-        return Held(before.calls + fresh, lambda: before.release() + self._release_summary(frame, summary, fresh))
+        calls = [*before.calls, *fresh.values()]
+        return Held(calls, lambda: before.release() + self._release_summary(frame, summary, set(fresh)))
 
     def _close_open_calls(self, items: dict[int, JsonObject], *, cut_short: bool) -> None:
         by_id = {call_id_of(item): item for item in items.values()}
@@ -144,7 +148,7 @@ class ResponsesStream(StreamReader):
                 replaced[id(draft.frames[0])] = events_for(draft.item, draft.call, draft.index) if draft.call else []
         return b"".join(self._write(replaced[id(f)]) if id(f) in replaced else self._numbered(f) for f in frames)
 
-    def _release_summary(self, frame: Frame, summary: _Summary, fresh: list[Call]) -> bytes:
+    def _release_summary(self, frame: Frame, summary: _Summary, fresh: set[int]) -> bytes:
         if all(call and not call.edited for call in summary.values()):
             return self._numbered(frame)
         response, events = frame.data["response"], []
@@ -154,7 +158,7 @@ class ResponsesStream(StreamReader):
             output[position] = ruled_item(item, call) if call else None
             # Clients that follow the items, and not the summary, are told of the denial too.
             is_news = position > self._highest_index and frame.data.get("type") in _FINISHED
-            if call and call.refusal and is_news and call in fresh:
+            if call and call.refusal and is_news and position in fresh:
                 events += events_for(item, call, position)
         response["output"] = [item for item in output if item is not None]
         return self._write([*events, frame.data])
@@ -175,6 +179,10 @@ class ResponsesStream(StreamReader):
             self._sequence += 1
             event["sequence_number"] = self._sequence
         return b"".join(write_frame(event, text_at(event, "type")) for event in events)
+
+
+def _streams_arguments(kind: str) -> bool:
+    return "_call" in kind and "_call_output" not in kind
 
 
 def _content_of(item: JsonObject) -> bytes:
