@@ -40,7 +40,7 @@ def judge_results(exchange: Exchange, results: Iterable[Result]) -> list[Match]:
                 if part.verdict == "mask":
                     container[key] = text_of_result(container[key], part.cleaned)
             if len(places) > 1:
-                _mask_across_parts(exchange, result, places)
+                _mask_across_parts(exchange, result, places, texts, decisions[-1])
         if decision.verdict != "allow" or decision.rule_id is not None:
             ruling = [decision.verdict, decision.shadow_verdict, decision.rule_id]
             identity = digest([exchange.subject.key_id, result.call_id, result.tool.name, texts, ruling])
@@ -48,12 +48,22 @@ def judge_results(exchange: Exchange, results: Iterable[Result]) -> list[Match]:
     return matches
 
 
-def _mask_across_parts(exchange: Exchange, result: Result, places: list[Place]) -> None:
-    """What only shows when the parts are read together can only be masked in one text."""
+def _mask_across_parts(
+    exchange: Exchange, result: Result, places: list[Place], texts: list[str], joined: Decision
+) -> None:
+    """Mask what only shows when the parts are read together. `joined` is the ruling on the original `texts` as one."""
     text = "\n".join(container[key] for container, key in places)
     decision = exchange.decide(exchange.call_of(result.tool, "result", payload_of_result(text)))
     if decision.verdict == "mask" and (masked := text_of_result(text, decision.cleaned)) != text:
         result.replace(masked)
+    elif joined.verdict == "mask":
+        # The rest of a secret that began in an earlier part no longer looks like one.
+        lines_left = set(text_of_result("\n".join(texts), joined.cleaned).split("\n"))
+        for (container, key), original in zip(places, texts, strict=True):
+            if container[key] == original:
+                container[key] = "\n".join(
+                    line if line in lines_left else "[redacted]" for line in original.split("\n")
+                )
 
 
 def _sternness(decision: Decision) -> tuple[int, int]:

@@ -65,3 +65,11 @@ def test_what_shows_only_across_parts_is_masked(api):
     mask = MASK | {"args_match": when("$", "contains", "CUSTOMER")}
     sent = relay(api, [mask], request_with_result(api, "read", parts(api, "CUSTOMER", "desk@example.com"))).sent
     assert b"CUSTOMER\\n[redacted:email]" in sent
+
+
+def test_a_key_that_runs_over_two_parts_is_masked_in_both(api):
+    mask, line = rule("*", "mask", stage="result", mask={"presets": ["private_key"]}), "QUJD" * 16
+    content = parts(api, f"-----BEGIN PRIVATE KEY-----\n{line}", f"{line}\n-----END PRIVATE KEY-----\nThat is all.")
+    sent = relay(api, [mask], request_with_result(api, "read", content)).sent
+    assert b"QUJD" not in sent
+    assert b"That is all." in sent
