@@ -1,6 +1,8 @@
+from datetime import UTC, datetime
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 
 from console.forms.fields import LinesField
 from firewall.models import Key, Policy
@@ -57,3 +59,10 @@ class KeyForm(KeyNameForm):
         )
         if key:
             self.initial = {name: getattr(key, name) for name in self.fields}
+
+    def clean_expires_at(self) -> datetime | None:
+        moment: datetime | None = self.cleaned_data["expires_at"]
+        try:
+            return moment.astimezone(UTC) if moment else None
+        except OverflowError:
+            raise ValidationError("Enter a date between the years 1 and 9999.") from None
