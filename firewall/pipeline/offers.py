@@ -1,26 +1,22 @@
 """Judging the tools that a request offers to the model."""
 
-import threading
-
-from cachetools import LRUCache
 from msgspec import Struct, structs
 
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.jsontext import JsonObject
 from firewall.pipeline.exchange import MAX_TOOLS, Exchange, blocked, denies, outcome_of
+from firewall.pipeline.memo import Memo
 from firewall.pipeline.records import MAX_TEXT, Definition, Group, digest, storable
 from firewall.wire.errors import Refusal
 from firewall.wire.formats import Format
 from firewall.wire.tools import CannotStrip, Stripped, Tool, describe
 
 _MAX_SCHEMA_BYTES = 32 * 2**10
-_MEMO_SECONDS = 600
-_MEMO_BYTES = 16 * 2**20
 
 
 class Offer(Struct, frozen=True):
-    """The ruling on one set of tools. An agent sends the same set on every turn, so it is remembered."""
+    """The ruling on one set of tools."""
 
     passed: frozenset[Tool] = frozenset()
     # Also those that only shadow mode lets through.
@@ -30,7 +26,6 @@ class Offer(Struct, frozen=True):
     refused_calls: dict[tuple[str, str, str], Decision] = {}
     group: Group | None = None
     group_id: int = 0
-    valid_until: float = 0
 
 
 def _weight(offer: Offer) -> int:
@@ -39,8 +34,7 @@ def _weight(offer: Offer) -> int:
 
 
 NO_OFFER = Offer()
-_memo: LRUCache[tuple[int, tuple[Tool, ...]], Offer] = LRUCache(_MEMO_BYTES, _weight)
-_memo_lock = threading.Lock()
+_memo = Memo(_weight)
 
 
 def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[Offer, bool]:
@@ -59,7 +53,7 @@ def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[
     wire.sift_tools(request, collect)
     if not offered:
         return NO_OFFER, False
-    offer = _remembered_offer(exchange, offered)
+    offer = _memo.get(exchange, tuple(offered), lambda: _rule_on(exchange, offered))
     if offer.group:
         passed = len(offer.group.tools)
         exchange.record_group(offer.group_id, offer.group, f"{passed} {'tool' if passed == 1 else 'tools'} offered")
@@ -88,19 +82,7 @@ def _strip(exchange: Exchange, wire: Format, request: JsonObject, kept: list[Too
         raise blocked(refused[forced.tool]) from None
 
 
-def _remembered_offer(exchange: Exchange, offered: dict[Tool, JsonObject]) -> Offer:
-    key, now = (exchange.subject.serial, tuple(offered)), exchange.clock()
-    with _memo_lock:
-        offer = _memo.get(key)
-    if offer is None or offer.valid_until <= now:
-        offer = _rule_on(exchange, offered, min(now + _MEMO_SECONDS, exchange.subject.policy.next_expiry_after(now)))
-        if _weight(offer) <= _MEMO_BYTES:
-            with _memo_lock:
-                _memo[key] = offer
-    return offer
-
-
-def _rule_on(exchange: Exchange, offered: dict[Tool, JsonObject], valid_until: float) -> Offer:
+def _rule_on(exchange: Exchange, offered: dict[Tool, JsonObject]) -> Offer:
     refused, outcomes = {}, {}
     by_name: dict[str, list[Tool]] = {}
     for tool, definition in offered.items():
@@ -117,7 +99,7 @@ def _rule_on(exchange: Exchange, offered: dict[Tool, JsonObject], valid_until: f
         verdict = "audit" if any(outcome.verdict == "audit" for outcome in outcomes.values()) else "allow"
         group = exchange.group("inbound", verdict, tuple(outcomes.values()), is_offer=True)
     refused_calls = {key: decision for tool, (_, decision) in refused.items() for key in _calls_to(tool)}
-    return Offer(frozenset(outcomes), refused, by_name, refused_calls, group, digest(group), valid_until)
+    return Offer(frozenset(outcomes), refused, by_name, refused_calls, group, digest(group))
 
 
 def _calls_to(tool: Tool) -> list[tuple[str, str, str]]:

@@ -1,14 +1,19 @@
 """Judging the tool results that a request carries to the model."""
 
+import hashlib
 from collections.abc import Iterable
+from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from firewall.engine import jsontext
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.results import payload_of_result, text_of_result
 from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.memo import Memo
 from firewall.pipeline.records import digest, storable
-from firewall.wire.results import Place, Result
+from firewall.wire.results import Result
+from firewall.wire.tools import Tool
 
 _STERNNESS = {"deny": 3, "mask": 2, "audit": 1}
 
@@ -22,58 +27,76 @@ class Match(Struct):
     decision: Decision
 
 
+class _Ruling(Struct, frozen=True):
+    decision: Decision
+    # One text in place of the whole result, or one in place of each of its texts.
+    replacement: str | list[str] = []
+
+
+_memo: Memo[_Ruling] = Memo(lambda ruling: 600 + len(jsontext.dumps(ruling.replacement)))
+
+
 def judge_results(exchange: Exchange, results: Iterable[Result]) -> list[Match]:
     """Mask or withhold results in place."""
     matches = []
     for result in results:
         places = result.texts()
         texts = [container[key] for container, key in places]
-        # A result in several parts meets the rules part by part, and as the one text that the model reads.
-        readings = texts if len(texts) == 1 else [*texts, "\n".join(texts)]
-        calls = [exchange.call_of(result.tool, "result", payload_of_result(text)) for text in readings]
-        decisions = [exchange.decide(call) for call in calls]
-        call, decision = max(zip(calls, decisions, strict=True), key=lambda judged: _sternness(judged[1]))
-        if decision.verdict == "deny":
-            result.replace(_withheld_notice(exchange, result, decision))
-        elif decision.verdict == "mask":
-            for (container, key), part in zip(places, decisions, strict=False):
-                if part.verdict == "mask":
-                    container[key] = text_of_result(container[key], part.cleaned)
-            if len(places) > 1:
-                _mask_across_parts(exchange, result, places, texts, decisions[-1])
-        if decision.verdict != "allow" or decision.rule_id is not None:
-            ruling = [decision.verdict, decision.shadow_verdict, decision.rule_id]
-            identity = digest([exchange.subject.key_id, result.call_id, result.tool.name, texts, ruling])
-            matches.append(Match(identity, result.call_id, call, decision))
+        # Remembered by its hash, so that no unmasked result outlives its request.
+        content = hashlib.sha256(jsontext.dumps([result.tool, texts])).hexdigest()
+        ruling = _memo.get(exchange, content, partial(_rule_on, exchange, result.tool, texts))
+        if isinstance(ruling.replacement, str):
+            result.replace(ruling.replacement)
+        else:
+            for (container, key), text in zip(places, ruling.replacement, strict=False):
+                container[key] = text
+        decision = ruling.decision
+        if decision.verdict != "allow" or decision.rule_index is not None:
+            outcome = [decision.verdict, decision.shadow_verdict, decision.rule_id]
+            identity = digest([exchange.subject.key_id, result.call_id, content, outcome])
+            matches.append(Match(identity, result.call_id, exchange.call_of(result.tool, "result"), decision))
     return matches
 
 
-def _mask_across_parts(
-    exchange: Exchange, result: Result, places: list[Place], texts: list[str], joined: Decision
-) -> None:
-    """Mask what only shows when the parts are read together. `joined` is the ruling on the original `texts` as one."""
-    text = "\n".join(container[key] for container, key in places)
-    decision = exchange.decide(exchange.call_of(result.tool, "result", payload_of_result(text)))
-    if decision.verdict == "mask" and (masked := text_of_result(text, decision.cleaned)) != text:
-        result.replace(masked)
-    elif joined.verdict == "mask":
+def _rule_on(exchange: Exchange, tool: Tool, texts: list[str]) -> _Ruling:
+    """A result in several parts meets the rules part by part, and as the one text that the model reads."""
+
+    def decide(text: str) -> Decision:
+        return exchange.decide(exchange.call_of(tool, "result", payload_of_result(text)))
+
+    joined = "\n".join(texts)
+    as_one = decide(joined)
+    by_part = [as_one] if len(texts) == 1 else [decide(text) for text in texts]
+    decision = structs.replace(max([*by_part, as_one], key=_sternness), cleaned=None)
+    if decision.verdict != "mask":
+        return _Ruling(decision, _withheld_notice(exchange, tool, decision) if decision.verdict == "deny" else [])
+    parts = [_masked(text, own) for text, own in zip(texts, by_part, strict=True)]
+    if len(parts) > 1:
+        rejoined = "\n".join(parts)
+        if (masked := _masked(rejoined, decide(rejoined))) != rejoined:
+            return _Ruling(decision, masked)
         # The rest of a secret that began in an earlier part no longer looks like one.
-        lines_left = set(text_of_result("\n".join(texts), joined.cleaned).split("\n"))
-        for (container, key), original in zip(places, texts, strict=True):
-            if container[key] == original:
-                container[key] = "\n".join(
-                    line if line in lines_left else "[redacted]" for line in original.split("\n")
-                )
+        lines_left = set(_masked(joined, as_one).split("\n"))
+        parts = [_only(lines_left, part) if part == text else part for part, text in zip(parts, texts, strict=True)]
+    return _Ruling(decision, parts)
+
+
+def _masked(text: str, decision: Decision) -> str:
+    return text_of_result(text, decision.cleaned) if decision.verdict == "mask" else text
+
+
+def _only(lines: set[str], text: str) -> str:
+    return "\n".join(line if line in lines else "[redacted]" for line in text.split("\n"))
 
 
 def _sternness(decision: Decision) -> tuple[int, int]:
     return _STERNNESS.get(decision.verdict, 0), _STERNNESS.get(decision.shadow_verdict or "", 0)
 
 
-def _withheld_notice(exchange: Exchange, result: Result, decision: Decision) -> str:
+def _withheld_notice(exchange: Exchange, tool: Tool, decision: Decision) -> str:
     """Names no event: the same history must give the same bytes on every turn."""
     if exchange.settings.public_message:
         return f"The call ran, but its result was withheld. {exchange.settings.public_message}"
-    subject = f'The call to "{storable(result.tool.name)}"' if result.tool.name else "The call"
+    subject = f'The call to "{storable(tool.name)}"' if tool.name else "The call"
     notice = f"{subject} ran, but its result was withheld by the firewall: {exchange.cause_of(decision)}."
     return f"{notice} {decision.message}" if decision.message else notice
