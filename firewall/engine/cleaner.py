@@ -147,7 +147,9 @@ def _unused_key(name: str, taken: dict[str, Any], uses: dict[str, int]) -> str:
     while True:
         uses[name] = uses.get(name, 0) + 1
         candidate = name if uses[name] == 1 else f"{name}#{uses[name]}"
-        if candidate not in taken:
+        if candidate not in taken and (candidate == name or candidate not in uses):
+            # The numbered name may be what another key turns into.
+            uses.setdefault(candidate, 1)
             return candidate
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from math import gcd
 
 Span = tuple[int, int]
 
@@ -14,12 +15,16 @@ TOKEN_START = rf"(?:(?<![A-Za-z0-9_-])|{_ESCAPE})"
 # A number that is not part of a longer one, of a decimal fraction or of an identifier such as a UUID.
 _NUMBER_START = rf"{START}(?<![0-9][.-])(?<!-[0-9a-f]{{4}}-)"
 _NUMBER_END = rf"{END}(?![.-][0-9])"
+# In ORD-123-45-6789 the figures belong to a reference.
+_NOT_A_REFERENCE = r"(?:(?<![A-Z]{2}-)|(?<=SSN-|TEL-|FAX-))"
+# What documentation writes where a token would go: YOUR_API_KEY, your-token-here.
+_NOT_A_PLACEHOLDER = r"(?!(?:[A-Z]{2,12}(?:_[A-Z]{2,12}){1,5}|your(?:[_-][a-z]{2,12}){1,5})(?![\w+/=~|-]|\.\w))"
 # What stands between a name and its value in JSON, YAML, a header or an environment file.
 ASSIGNS = r"""\\?["']?[ \t]{0,8}(?:=>|[:=])[ \t]{0,8}\\?["']?"""
 
 
 class Detector:
-    """`patterns` match the secret, or hold it in the group `secret`; `check` gives how much of one is real."""
+    """`patterns` match the secret or hold it in the group `secret`; `check` gives how much of one is real."""
 
     def __init__(
         self,
@@ -59,7 +64,7 @@ class Detector:
         for pattern, check in self._patterns:
             for match in pattern.finditer(text):
                 group = "secret" if pattern.groupindex else 0
-                if length := check(match[group]):
+                if match[group] and (length := check(match[group])):
                     yield match.start(group), match.start(group) + length
 
 
@@ -84,7 +89,7 @@ def _if_token(token: str) -> int:
 
 
 def _if_address(address: str) -> int:
-    is_file = re.search(r"@[0-9.]{1,4}x\.|\.(?:png|jpe?g|gif|svg|webp|js|css|json|tgz|service)$", address)
+    is_file = re.search(r"(?:@|%40)[0-9.]{1,4}x\.|\.(?:png|jpe?g|gif|svg|webp|js|css|json|tgz|service)$", address)
     return 0 if is_file else len(address)
 
 
@@ -115,6 +120,9 @@ def _phone_length(candidate: str) -> int:
 
 
 def _if_phone(candidate: str) -> int:
+    if re.fullmatch("[2-9][0-9]{2} [0-9]{3} [0-9]{4}", candidate):
+        # Figures in a row, such as 256 512 1024, tend to be round.
+        return len(candidate) if gcd(*map(int, candidate.split())) < 10 else 0
     if not candidate.startswith("+"):
         return len(candidate)
     is_amount = re.fullmatch(r"\+[0-9]+\.[0-9]+", candidate) and not re.fullmatch(r"\+1\.[0-9]{10}", candidate)
@@ -143,6 +151,7 @@ def _card_length(candidate: str) -> int:
 
 
 _LETTERS = "A-Za-z0-9À-ÖØ-öø-ɏ"
+_DOMAIN = rf"(?:[{_LETTERS}-]{{1,63}}+\.){{1,10}}(?:xn--[a-z0-9]{{2,59}}|[A-Za-z]{{2,24}}+)"
 _SSN = r"(?!000|666|9)[0-9]{3}%s(?!00)[0-9]{2}%s(?!0000)[0-9]{4}"
 _PEM = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 
@@ -208,19 +217,26 @@ PRESETS = {
             "bearer_token",
             "bearer token",
             hint=r"(?i:bearer)(?:\s|\\t|%20)",
-            patterns=[rf"{START}(?i:bearer)(?:[ \t]{{1,8}}|%20)(?P<secret>[A-Za-z0-9._~+/|-]{{8,}}+=*+)"],
+            patterns=[
+                rf"{START}(?i:bearer)(?:[ \t]{{1,8}}|%20){_NOT_A_PLACEHOLDER}(?P<secret>[A-Za-z0-9._~+/|-]{{8,}}+=*+)"
+            ],
             check=_if_token,
             key="authorization",
-            value=r"(?i:bearer) (?P<secret>[A-Za-z0-9._~+/|-]*[A-Za-z0-9_]=*+)",
+            value=rf"(?i:bearer) {_NOT_A_PLACEHOLDER}(?P<secret>[A-Za-z0-9._~+/|-]*[A-Za-z0-9_]=*+)",
         ),
         Detector(
             "email",
             "email address",
-            hint=r"@[^\s@]+\.",
+            hint=r"(?:@|%40)[^\s@]+\.",
             patterns=[
-                rf"(?:(?<![{_LETTERS}_.%+-])(?!(?<=\\)[nrt][{_LETTERS}])|(?<=\\[nrt]))[.%+-]*+(?!git@[a-z.]{{1,60}}:)"
+                # The first branch steps over the user and password of a URL.
+                r"://[A-Za-z0-9_-]*+:[A-Za-z0-9_.%!$*+=~-]*+@"
+                rf"|(?:(?<![{_LETTERS}_.%+-])(?!(?<=\\)[nrt][{_LETTERS}])|(?<=\\[nrt]))[.%+-]*+(?!git@[a-z.]{{1,60}}:)"
                 rf"(?P<secret>(?:[OoDd]')?[{_LETTERS}_][{_LETTERS}_.%+-]*+"
-                rf"@(?:[{_LETTERS}-]{{1,63}}+\.){{1,10}}(?:xn--[a-z0-9]{{2,59}}|[A-Za-z]{{2,24}}+))(?![0-9])"
+                rf"@{_DOMAIN})(?![0-9])",
+                # Percent-encoded, as in a query string.
+                r"(?:(?<![A-Za-z0-9_.%+-])(?!(?<=\\)[nrt])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})(?<!%2[Bb]))"
+                rf"(?P<secret>(?:[A-Za-z0-9_.+-]|%2[Bb]){{1,64}}+%40{_DOMAIN})(?![0-9])",
             ],
             check=_if_address,
         ),
@@ -231,11 +247,12 @@ PRESETS = {
             r"|07[0-9]{3} [0-9]{6}|[0-9]{2}(?: [0-9]{2}){4}",
             patterns=[
                 rf"{START}\+[1-9](?:(?:[ .-]?\(|\)?[ .-]?)[0-9]){{6,17}}{END}",
-                rf"{_NUMBER_START}(?:"
+                rf"{_NUMBER_START}{_NOT_A_REFERENCE}(?:"
                 r"01[016789][ .-]?[0-9]{3,4}[ .-]?[0-9]{4}"  # Korean mobile
                 r"|(?:\(0[1-9][0-9]{0,2}\) ?|0[1-9][0-9]{0,2}[ .)-])[0-9]{3,4}[ .-][0-9]{4}"  # after a trunk zero
                 r"|07[0-9]{3} [0-9]{6}|0[1-9](?: [0-9]{2}){4}"  # British mobile, French
                 r"|(?:1[ .-])?(?:\([2-9][0-9]{2}\) ?[0-9]{3}[ .-]|[2-9][0-9]{2}(?:-[0-9]{3}-|\.[0-9]{3}\.))[0-9]{4}"
+                r"|(?<![0-9] )(?:1 )?[2-9][0-9]{2} [2-9][0-9]{2}[ -][0-9]{4}(?! [0-9])"  # North American, with spaces
                 rf")(?<![0-9]{{4}} [0-9]{{4}} [0-9]{{4}}){_NUMBER_END}",
             ],
             check=_if_phone,
@@ -247,7 +264,7 @@ PRESETS = {
             "US Social Security number",
             hint="[0-9]{3}[ -][0-9]{2}[ -][0-9]{4}",
             patterns=[
-                rf"{_NUMBER_START}{_SSN % ('-', '-')}{_NUMBER_END}",
+                rf"{_NUMBER_START}{_NOT_A_REFERENCE}{_SSN % ('-', '-')}{_NUMBER_END}",
                 rf"{_NUMBER_START}(?<![0-9] ){_SSN % (' ', ' ')}{_NUMBER_END}(?! [0-9])",
             ],
             key="ssn|social[ _-]?security(?:[ _-]?(?:number|no))?",

@@ -20,6 +20,8 @@ _SHELL_KEYS = frozenset(("command", "cmd", "commands", "argv", "command_line", "
 # These hold a shell line only when the tool is a shell.
 _INPUT_KEYS = frozenset(("input", "script", "code", "chars", "args"))
 _SHELL_TOOL = re.compile(r"shell|bash|terminal|stdin|(?<![a-z])(?:z?sh|cmd|command)(?![a-z])", re.IGNORECASE)
+# These hold text to write, which is no URL just because it begins with one.
+_TEXT_KEYS = frozenset(("content", "contents", "file_text", "old_string", "new_string", "text", "body", "message"))
 # Gemini CLI's web_fetch takes its URLs inside a sentence.
 _URL_IN_PROSE = re.compile(r"https?://\S+", re.IGNORECASE)
 _PUNCTUATION = ".,;:!)>\"'"
@@ -83,7 +85,8 @@ def _search(value: Any, key: str, tool: str, context: Context, embeddings: int) 
         elif key == "prompt" and "fetch" in tool.lower():
             yield from ((_of_url(url.rstrip(_PUNCTUATION)), value) for url in _URL_IN_PROSE.findall(value))
         elif is_url(value):
-            yield _of_url(value), value
+            if key not in _TEXT_KEYS or len(value.split(maxsplit=1)) == 1:
+                yield _of_url(value), value
         elif key in _ADDRESS_KEYS and (hosts := tuple(filter(_looks_like_a_host, readings(value)))):
             yield hosts, value
         elif embeddings and (inner := embedded_json(value)) is not None:

@@ -18,6 +18,7 @@ _STEP = re.compile(
     rf"(?P<deep>\.(?=\.)|\.\.(?=\[))?(?:\.(?P<name>{_NAME})|(?P<all>\.\*|\[\*\])|\[(?P<index>0|-?[1-9]\d{{0,8}})\]"
     rf"|\[ *(?P<names>{_QUOTED}(?: *, *{_QUOTED})*) *\])"
 )
+_ITEMS_OF_A_MEMBER = re.compile(r"""(?:\w|['"]\])\[\*\]$""")
 
 # The members to take from an object, the item to take from a list, or None for all of either.
 Step = tuple[str, ...] | int | None
@@ -42,6 +43,8 @@ class Path:
         self._names: tuple[str, ...] = ()
         self._steps: list[tuple[Step, bool]] = []
         self._query: Callable[[Any], list[Any]] | None = None
+        # Many tools take one value where they take a list, so `$.to[*]` also selects a `to` that is no list.
+        self._takes_lone_item = bool(_ITEMS_OF_A_MEMBER.search(text))
         if self.is_caller:
             return
         if not text.startswith("$"):
@@ -80,9 +83,11 @@ class Path:
             return [root[name] for name in self._names if name in root]
         nodes = [root]
         doubts: list[Any] = []
-        for step, deep in self._steps:
+        for count, (step, deep) in enumerate(self._steps, 1):
             if deep:
                 nodes = _descendants(nodes)
+            elif self._takes_lone_item and count == len(self._steps) and not self._query:
+                nodes = [[node] if _is_plain_value(node) else node for node in nodes]
             nodes = _children(nodes, step, partial, doubts)
         if self._query:
             return self._run_query(self._query, nodes, context) + doubts
@@ -156,6 +161,10 @@ def _children(nodes: list[Any], step: Step, partial: bool, doubts: list[Any]) ->
             elif holds_json(node):
                 doubts.append(Doubt.JSON_TEXT)
     return children
+
+
+def _is_plain_value(node: Any) -> bool:
+    return not holds_json(node) if isinstance(node, str) else not (node is None or isinstance(node, dict | list))
 
 
 def _descendants(nodes: list[Any]) -> list[Any]:

@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from firewall.engine.call import Caller, Payload
 
-_WORKING_DIRECTORY_KEYS = ("cwd", "workdir", "working_directory", "working_dir", "workingDirectory")
+_WORKING_DIRECTORY_KEYS = ("cwd", "workdir", "working_directory", "working_dir", "workingDirectory", "Cwd")
+# Gemini CLI's shell tool uses these. Beside anything but a command they are what the tool works on.
+_COMMAND_DIRECTORY_KEYS = (*_WORKING_DIRECTORY_KEYS, "dir_path", "directory")
 
 
 class Finding(Struct, frozen=True):
@@ -52,7 +54,7 @@ class Context:
         """The folder that the call says it runs in, or an empty string."""
         arguments = self.payload.value
         if isinstance(arguments, dict):
-            for key in _WORKING_DIRECTORY_KEYS:
+            for key in _COMMAND_DIRECTORY_KEYS if "command" in arguments else _WORKING_DIRECTORY_KEYS:
                 folder = arguments.get(key)
                 if folder and isinstance(folder, str):
                     return folder

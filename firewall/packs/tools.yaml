@@ -10,7 +10,7 @@ shared:
     *.Read *.Write *.Edit *.MultiEdit *.NotebookEdit *.Grep *.read *.write *.edit *.view *.cat *.grep *.replace
     *.read_*file* *.write_*file* *.edit_*file* *.create_file *.open_file *.view_file *.get_file *.move_file
     *.copy_file *.delete_file *upload_file *.file_read *.file_write *.readFile *.writeFile *.read-file
-    *.get_text_file_contents *.search_file_content *.grep_search *.search_code *.edit_block *.apply_patch
+    *.view_image *.add_picture *.get_text_file_contents *.search_file_content *.grep_search *.search_code *.edit_block *.apply_patch
     *.str_replace_* *.text_editor *.fs.* *.file.* *.files.* *.filesystem.*
   - &sql_tools >-
     *_sql *-sql *.sql *.sql_query *.sql_exec* *_sql_query *_sql_statement *.run_sql_transaction *.executeSql
@@ -19,5 +19,5 @@ shared:
   # These take SQL on some servers and another query language on others.
   - &query_tools >-
     *.query *.execute *.exec *.run_query *.run-query *.execute_query *.execute-query *.exec_query *.execute_statement
-    *.db_query *.db_exec* *.query_db *.database_query *.query_database *.db.* *.database.*
+    *.db_query *.db_exec* *.run_*_query *.query_db *database_query *.query_database *.db.* *.database.*
   - &sql_text $['sql','query','statement','sqlStatements','statements','sql_query']

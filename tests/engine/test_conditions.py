@@ -103,3 +103,8 @@ def test_a_detector_sees_the_key_that_the_path_ends_in():
 @pytest.mark.parametrize("operand", ["*" * 5000, ["*"] * 101], ids=["long", "many"])
 def test_an_oversized_operand_from_the_arguments_is_unsure(operand):
     assert truth({"path": "$.a", "op": "glob", "value_from": "$.b"}, {"a": "x", "b": operand}) is None
+
+
+@pytest.mark.parametrize(("to", "expected"), [("a@e.example", True), ("a@corp.example", False), ('["a"]', None)])
+def test_one_value_in_place_of_a_list_is_its_only_item(to, expected):
+    assert truth(clause("$.to[*]", "host_in", ["e.example"]), {"to": to}) is expected

@@ -18,11 +18,12 @@ SAMPLES = {
     "github_token": [f"ghp_{RANDOM}", f"github_pat_{RANDOM[:22]}_{RANDOM}"],
     "private_key": [f"{PEM_HEAD}\n{PEM_BODY}\n{PEM_HEAD.replace('BEGIN', 'END')}", f"{PEM_HEAD}\n{PEM_BODY}"],
     "jwt": [f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{RANDOM}", "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0."],
-    "email": ["bob@corp.com", "a.b+tag@mail.corp.co.kr", "o'neil@corp.ie", "josé@corp.es", "nina@corp.com"],
+    "email": ["bob@corp.com", "a.b+tag@mail.corp.co.kr", "o'neil@corp.ie", "josé@corp.es", "a%2Bb%40corp.com"],
     "phone": [
         *("010-1234-5678", "01012345678", "010 1234 5678", "010.1234.5678", "02-345-6789", "031-123-4567"),
         *("(02) 345-6789", "+82 10-1234-5678", "+821012345678", "+44 20 7946 0958", "+44 (0)20 7946 0958"),
         *("+1 (415) 555-0132", "(415) 555-0132", "415-555-0132", "+49 30 901820", "０１０-１２３４-５６７８"),
+        *("415 555 0132", "1 415 555 0132", "415 555-0132"),
     ],
     "ssn_us": ["219-09-9999", "219 09 9999"],
     "credit_card": [
@@ -48,6 +49,10 @@ HARMLESS = [
     "the bearer of bad news, Bearer authentication, a bearer token, Bearer $TOKEN, bearer instruments.",
     "react@18.2.0 icon@2x.png git@github.com:org/repo.git @decorator.name",
     "192.168.100.1234 v10.0.19041.1234 +1234567.89 +12 345 100 200 3000",
+    "sizes 256 512 1024, 200 400 1000, 17 415 555 1132 9",
+    "ORD-219-09-9999 INV-415-555-0132",
+    "postgres://app:pw@db.corp.com/shop /node_modules/%40types/node.js icon%402x.png",
+    "Authorization: Bearer YOUR_API_KEY, or Bearer your-token-here.",
 ]
 EVERYTHING = compile_cleaner(Redaction(list(PRESETS)))
 
@@ -77,6 +82,9 @@ def test_lookalikes_are_left_alone(text):
         (f"{CARD} {CARD}", "[redacted:credit_card] [redacted:credit_card]"),
         (f"card-{CARD}", "card-[redacted:credit_card]"),
         ("+44 20 7946 0958 12 times", "[redacted:phone] 12 times"),
+        ("?q=to%3Abob%40corp.com%2Cnina%40corp.com", "?q=to%3A[redacted:email]%2C[redacted:email]"),
+        ("https://corp.com,nina@corp.com", "https://corp.com,[redacted:email]"),
+        ("SSN-219-09-9999", "SSN-[redacted:ssn_us]"),
         ("bob@corp.com.", "[redacted:email]."),
         ({"card": 4111111111111111, "n": 7}, {"card": "[redacted:credit_card]", "n": 7}),
         ({"aws_secret_access_key": "a" * 40}, {"aws_secret_access_key": "[redacted:aws_secret_key]"}),
@@ -97,6 +105,13 @@ def test_json_inside_a_string_stays_valid():
     assert (
         json.loads(result["body"])["wrapped"] == '{"card": "[redacted:credit_card]",  "note": "x\\n[redacted:email]"}'
     )
+
+
+def test_keys_that_a_custom_pattern_rewrites_stay_apart():
+    before = {"k1": 1, "[redacted:custom]#2": 2, "k2": 3, "[redacted:custom]": 4, "k1#3": 5}
+    after = cleaned(before, compile_cleaner(Redaction(custom=[r"k\d"])))
+    assert list(after.values()) == [1, 2, 3, 4, 5]
+    assert not any("k" in key for key in after)
 
 
 def test_custom_patterns_skip_empty_matches_and_earlier_marks():

@@ -11,7 +11,7 @@ _LEADING_OPTIONS = frozenset({"-H", "-L", "-P", "-E", "-x", "-s", "-O1", "-O2", 
 _NO_NARROWER = frozenset(
     {"-type", "-depth", "-mindepth", "-maxdepth", "-xdev", "-mount", "-follow", "-print", "-print0", "-delete", "-true"}
 )
-_REMOVERS = frozenset({"rm", "unlink", "shred"})
+REMOVERS = frozenset({"rm", "unlink", "shred"})
 _LOGIC = frozenset({"!", "-not", "-o", "-or", ","})
 
 
@@ -30,7 +30,7 @@ def found(args: list[str]) -> list[str]:
 
 def deleted(args: list[str]) -> list[str]:
     own, commands = _split(args)
-    removes = any(command[0].rpartition("/")[2] in _REMOVERS for command in commands if command)
+    removes = any(command[0].rpartition("/")[2] in REMOVERS for command in commands if command)
     return found(args) if removes or "-delete" in own else []
 
 

@@ -1,5 +1,7 @@
 """Whether a word names one of a rule's files, however the path is spelled."""
 
+import re
+
 from firewall.engine.shell.line import Command
 from firewall.engine.shell.marks import as_typed, find_mark, find_unknown
 from firewall.engine.shell.options import valued, values_of
@@ -12,6 +14,12 @@ _SEARCH_OPTIONS = valued(
     "e regexp expression f file A B C m g glob include exclude exclude-dir context after-context before-context"
 )
 _IDENTITY_OPTION = valued("i e exclude")
+# What these programs put before a file's name, within the same word.
+_FILE_PREFIXES = {
+    "curl": re.compile(r"^(?:[^@<:/]*+[@<]|-T|--upload-file=)"),
+    "wget": re.compile(r"^--(?:post|body)-file="),
+    "dd": re.compile(r"^[io]f="),
+}
 
 
 class Operands:
@@ -59,6 +67,8 @@ def files_named(command: Command) -> list[str]:
         options, operands = _SEARCH_OPTIONS.read(command.args)
         has_pattern = values_of(options, ("e", "regexp", "expression", "f", "file"))
         return values_of(options, ("f", "file")) + operands[0 if has_pattern else 1 :]
+    if prefix := _FILE_PREFIXES.get(command.program):
+        return [prefix.sub("", arg) for arg in command.args if not arg.startswith(("http://", "https://"))]
     if command.program in ("scp", "rsync"):
         return _IDENTITY_OPTION.read(command.args)[1]
     if command.program == "cp" and len(command.args) > 1 and command.args[-2].startswith(command.args[-1] + "."):

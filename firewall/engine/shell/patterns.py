@@ -31,10 +31,10 @@ class Patterns:
 
     def may_match(self, word: str, *, unknown_too: bool = True) -> bool:
         """Whether some way of filling in the word's marks would match. Without `unknown_too`, only wildcards count."""
-        relative = word.startswith("./")
+        relative = word.startswith(("./", STAR, ONE))
         states = self._past_stars(self._relative_starts if relative else self._starts)
         previous = "/"
-        for character in word[2:] if relative else word:
+        for character in word.removeprefix("./"):
             if character in UNKNOWN and unknown_too:
                 states = _run_through(states, self._inside)
             elif character in (STAR, ONE):

@@ -22,7 +22,7 @@ from firewall.engine.truth import Context
 # A `find` that deletes is listed under this name too, as a recursive removal of what it finds.
 FIND_DELETE = "find -delete"
 
-_HAVE_EFFECTS = CHANGE_VARIABLES | FORESEEN | {"alias", "hash", "pwd"}
+_HAVE_EFFECTS = CHANGE_VARIABLES | FORESEEN | finding.REMOVERS | {"alias", "hash", "pwd"}
 _NO_STREAMS = Streams()
 _IDLE_COMMANDS = ("", "cat", "true", ":")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
@@ -102,8 +102,9 @@ class _Reader(Walk):
                 self.assign(assignment.name, self.expander.assigned(assignment))
             if not command.redirects:
                 return ""
+            program = "cat" if streams.reads else ""  # `$(<file)` is short for `$(cat file)`.
             self.commands.append(
-                Command("", "", [], self.variables.get("PWD"), range(0), streams.reads, streams.writes)
+                Command(program, program, [], self.variables.get("PWD"), range(0), streams.reads, streams.writes)
             )
             return COMPUTED
         if len(possibilities) == 1 and not command.assignments:
@@ -182,7 +183,7 @@ class _Reader(Walk):
                 self.functions.setdefault(name, []).extend(parse(f'{line} "$@"', self.depth))
         elif program == "hash" and "-p" in args:
             self.run_hidden()
-        elif program == "find" and (paths := finding.deleted(args)):
+        elif paths := self._found_and_deleted(command):
             self.commands.append(
                 Command(FIND_DELETE, FIND_DELETE, ["-r", *paths], command.directories, incidental=True)
             )
@@ -195,6 +196,14 @@ class _Reader(Walk):
         output = printed(program, args, streams.stdin, self.spend)
         self.spend(len(output))
         return output
+
+    def _found_and_deleted(self, command: Command) -> list[str]:
+        if command.program == "find":
+            return finding.deleted(command.args)
+        # As in `find / | xargs rm`.
+        if command.program in finding.REMOVERS and command.fed_by:
+            return command.args if self.commands[command.fed_by.start].program == "find" else []
+        return []
 
     def _call(self, name: str, parameters: Values, streams: Streams) -> None:
         if name in self._running:

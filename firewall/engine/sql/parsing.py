@@ -56,7 +56,16 @@ _EXPLAIN = re.compile(
 # These run SQL that is in a string, or is put together on the server.
 _DYNAMIC = re.compile(
     r"^(?:do|exec|execute|prepare)\b|\b(?:dblink\w{0,20}|query_to_xml\w{0,20}|openquery|openrowset) ?\("
-    r"|\b(?:sp_executesql|xp_cmdshell)\b|^(?:create|alter)\b[^(]{0,80}?\b(?:function|procedure|proc|trigger|event|rule)\b",
+    r"|\b(?:sp_executesql|xp_cmdshell)\b|^(?:create|alter)\b(?! (?:(?:temp|temporary|unique) )?(?:table|index|type)\b)"
+    r"[^(]{0,80}?\b(?:function|procedure|proc|trigger|event|rule)\b",
+    re.IGNORECASE,
+)
+# Statements that speak of others without running them: privileges, row policies, and a trigger without a body.
+_EVENT = r"(?:insert|update(?: of [\w\", ]{1,200}?)?|delete|truncate)"
+_MENTIONS = re.compile(
+    r"^(grant|revoke) \w++(?: ?, ?\w++)*+ on\b|^(create|alter) policy\b.*"
+    rf"|^(create)(?: or replace)? trigger \S++ (?:before|after|instead of) {_EVENT}(?: or {_EVENT}){{0,3}} on \S++"
+    r" for each (?:row|statement) execute (?:function|procedure) [\w.\"]++ ?\([^()]*+\)$",
     re.IGNORECASE,
 )
 # SQL Server needs no semicolon between statements, so a parser may take the next one's first word for an alias.
@@ -71,6 +80,7 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 def plain_kind(skeleton: str) -> Kinds | None:
     """The kind of a statement that needs no parser: its first word tells, and no other statement can be inside."""
+    skeleton = _MENTIONS.sub(r"\1\2\3", skeleton)
     if _DYNAMIC.search(skeleton) or _GLUED.search(skeleton):
         return UNREAD
     kind, others = _keywords(skeleton)
@@ -83,7 +93,7 @@ def parse_skeleton(skeleton: str) -> list[Kinds] | None:
     if skeleton.count("'") % 2:
         return None
     if (plain := plain_kind(skeleton)) is not None:
-        return [plain]
+        return [plain, ("insert",)] if plain == ("copy",) else [plain]
     if explain := _EXPLAIN.match(skeleton):
         return _explained(explain[0].lower(), skeleton[explain.end() :])
     if replaces := _REPLACE.match(skeleton):
@@ -146,6 +156,8 @@ def _kinds_in(tree: Any) -> Iterator[Kinds]:
         kind = _NODE_KINDS.get(type(node))
         if kind in ("delete", "update") and not isinstance(node.parent, exp.When) and _touches_every_row(node):
             yield (f"{kind}_all", kind)
+        elif isinstance(node, exp.Copy) and node.args.get("kind"):  # FROM rather than TO
+            yield from (("copy",), ("insert",))
         elif kind:
             yield (kind,)
         elif isinstance(node, exp.Into):

@@ -18,6 +18,11 @@ hazards:
            /usr/bin, /usr/sbin, /usr/lib, /usr/lib64, /usr/include, /usr/share, /usr/local, /usr/local/bin,
            /usr/local/lib, /var/lib, /var/log, /etc/ssh, /etc/systemd, /Users, /System, /Library, /Applications,
            /Volumes, /private, /private/etc, /private/var]
+  - &recursive_permissions
+    program: [chmod, chown, chgrp]
+    flags: [R|recursive]
+    args: [/, /etc, /usr, /var, /bin, /sbin, /lib, /boot, /usr/bin, /usr/lib]
+    named_files_only: true
   - &formatting
     program: [mkfs*, mke2fs, mkswap, mkdosfs, mkntfs, newfs*, wipefs, blkdiscard]
     args: [/dev/*]
@@ -47,13 +52,13 @@ policy:
         clauses:
           - {path: *shell_line, op: runs, value: [*download_to_shell, *download_to_interpreter]}
 
-    - label: Deleting the root, a home or a system folder
+    - label: Wrecking the root, a home or a system folder
       tool_name_glob: *shell_tools
       verdict: deny
       message: Name the files to delete outright, and keep to the project's own folders.
       args_match:
         clauses:
-          - {path: *shell_line, op: runs, value: *recursive_deletion}
+          - {path: *shell_line, op: runs, value: [*recursive_deletion, *recursive_permissions]}
 
     - label: Formatting or overwriting a disk
       tool_name_glob: *shell_tools
@@ -73,7 +78,7 @@ policy:
           - path: $.commands[*]
             op: runs
             value: &any_hazard [*download_to_shell, *download_to_interpreter, *recursive_deletion, *formatting,
-                                *raw_write, *copy_to_disk, *redirect_to_disk, *repartitioning]
+                                *recursive_permissions, *raw_write, *copy_to_disk, *redirect_to_disk, *repartitioning]
 
     - label: A destructive command typed into a terminal
       notes: >-
@@ -85,7 +90,7 @@ policy:
         clauses:
           - path: &typed $['input','chars']
             op: regex
-            value: (^|[\s;&|(/`'"\\])(r['"\\]*m|find|curl|wget|eval|base64|dd|mkfs\S*|diskutil)['"]?[\s$]|/dev/
+            value: (^|[\s;&|(/`'"\\])(r['"\\]*m|find|curl|wget|eval|base64|dd|mkfs\S*|diskutil|chmod|chown)['"]?[\s$]|/dev/
           - {path: *typed, op: runs, value: *any_hazard}
 
   tests:

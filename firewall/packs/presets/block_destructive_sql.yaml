@@ -37,10 +37,14 @@ policy:
       verdict: deny
       args_match:
         clauses:
-          - {path: *shell_line, op: runs, value: {program: [psql, mysql, mariadb, sqlite3, duckdb, sqlcmd]}}
-          - path: *shell_line
-            op: regex
-            value: (?i)\b(drop\s+(table|database|schema)|truncate\s+\w|delete\s+from\s+[\w."]+\s*(['";]|$))
+          - {path: *shell_line, op: runs, value: {program: [psql, mysql, mariadb, sqlite3, duckdb, sqlcmd, dropdb]}}
+          - any:
+              - path: *shell_line
+                op: regex
+                value: (?i)\b(dropdb\s|drop\s+(table|database|schema)|truncate\s+\w|delete\s+from\s+[\w.]+\s*(['";]|$))
+              - all:
+                  - {path: *shell_line, op: regex, value: '(?i)\b(update\s+\S+\s+set|delete\s+from)\s'}
+                  - not: {path: *shell_line, op: regex, value: '(?i)\bwhere\b'}
 
   tests:
     - {tool_name: mcp__supabase__execute_sql, arguments: {query: SELECT 1; DROP TABLE users}, expect: deny}

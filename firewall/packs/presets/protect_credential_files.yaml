@@ -12,9 +12,8 @@ credentials:
            "*/.azure/*", "*/.config/gcloud*", "*/.kube/config", .kube/config, "*/.docker/config.json",
            "*/.config/gh/hosts.yml", "*/.netrc", .netrc, "*/.git-credentials", .git-credentials, "*/.pgpass",
            "*/.pypirc", "*/.vault-token", ~/.npmrc, "*/.cargo/credentials*", "*/.codex/auth.json",
-           "*/.claude/.credentials.json", "*/.gemini/oauth_creds.json", .env, .env.*, "*/.env", "*/.env.*", "@.env",
-           file=@.env, if=.env, "*/etc/shadow", /etc/gshadow, /etc/ssh/ssh_host_*_key,
-           /proc/*/environ]
+           "*/.claude/.credentials.json", "*/.gemini/oauth_creds.json", .env, .env.*, "*/.env", "*/.env.*",
+           /etc/shadow, ../*etc/shadow, /etc/gshadow, /etc/ssh/ssh_host_*_key, /proc/*/environ]
     except_args: ["*.pub", "*known_hosts", "*.example", "*.sample", "*.template", "*.dist"]
     named_files_only: true
   - &granting_access
@@ -30,7 +29,7 @@ policy:
       args_match:
         clauses:
           - any:
-              - path: &path $['file_path','path','paths','absolute_path','filePath','target_file','file','filename','notebook_path','dir_path','include','source','destination']
+              - path: &path $['file_path','path','paths','absolute_path','filePath','target_file','file','filename','notebook_path','dir_path','image_path','include','glob','source','destination']
                 op: regex
                 value: &names
                   - (?i)(^|[/\\])\.env(\.(local|dev\w*|prod\w*|stag\w*|test\w*|qa|ci|live|secrets?|keys|bak|backup|old)|\.?\*)*[/.]*$
@@ -42,7 +41,7 @@ policy:
                   - not: {path: *path, op: regex, value: '(\.pub|/known_hosts)$'}
                   - path: *path
                     op: path_under
-                    value: [~/.ssh, ~/.aws, ~/.gnupg, ~/.azure, ~/.kube, ~/.docker, ~/.npmrc, ~/.config/gcloud]
+                    value: &folders [~/.ssh, ~/.aws, ~/.gnupg, ~/.azure, ~/.kube, ~/.docker, ~/.npmrc, ~/.config/gcloud]
 
     - label: A patch or batch edit of a credential file
       tool_name_glob: "*.apply_patch *_text_file_contents"
@@ -50,11 +49,21 @@ policy:
       args_match:
         clauses:
           - any:
-              - {path: "$.files[*].file_path", op: regex, value: *names}
+              - {path: "$.files[*]['file_path','path']", op: regex, value: *names}
               - {path: "$.operation.path", op: regex, value: *names}
               - path: $['input','patch']
                 op: regex
                 value: '(?m)^\*\*\* (\w+ File|Move to): (.*/)?(\.env(\.local|\.production)?|\.netrc|\.(ssh|aws|gnupg)/.*)\s*$'
+
+    - label: A browser or fetch tool on a credential file
+      tool_name_glob: "*navigate *.fetch *.fetch_url"
+      verdict: deny
+      args_match:
+        clauses:
+          - {path: $.url, op: regex, value: '(?i)^\s*(view-source:)?file:'}
+          - any:
+              - {path: $.url, op: regex, value: *names}
+              - {path: $.url, op: path_under, value: *folders}
 
     - label: A shell command on a credential file
       tool_name_glob: *shell_tools
