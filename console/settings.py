@@ -173,6 +173,11 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A 4xx is logged with its path, which for an invitation is a secret.
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # A 4xx is logged with its path, which for an invitation is a secret.
+        "django.request": {"level": "ERROR"},
+        # It warns whenever a stopping worker hands a message back to Redis.
+        "kombu.transport.virtual.base": {"level": "ERROR"},
+    },
 }

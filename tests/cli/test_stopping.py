@@ -1,5 +1,6 @@
 import os
 import signal
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -33,7 +34,11 @@ def test_serve_stops_without_a_word(idle, stop, workers):
 
 
 @each_way
-def test_a_worker_needs_no_redis_leaves_no_files_and_stops_without_a_word(idle, stop):
+def test_a_worker_leaves_no_files_and_stops_without_a_word(idle, stop):
+    """On the in-process queue, or on Redis when REDIS_URL is set."""
+    if redis := os.environ.get("REDIS_URL"):
+        # Not the Redis database of the suite's own server, whose worker would take these tasks.
+        idle.env["REDIS_URL"] = urlsplit(redis)._replace(path="/15").geturl()
     with idle.serving("--no-tasks"):
         api = idle.bootstrap()
         Agent(api, []).evaluate(tool_name="x")
