@@ -1,4 +1,4 @@
-"""A large, lived-in workspace for `bench/console.py`: 2,000 tools, 1,000 rules, and 90 days of events."""
+"""A large, lived-in workspace: 2,000 tools, 1,000 rules, and 90 days of events."""
 
 import random
 from datetime import timedelta

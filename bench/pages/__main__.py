@@ -1,6 +1,6 @@
 """Time the console's pages, Simulate and the roll-up on a large log.
 
-    python -m bench.console --events 5000000 --data /tmp/console-bench
+    python -m bench.pages --events 5000000 --data /tmp/pages-bench
 
 The folder is seeded once and can be used again. With DATABASE_URL set, it must name an empty, scratch database.
 CPU time is this process's own: on PostgreSQL it leaves out the server's.
@@ -29,9 +29,9 @@ def main() -> None:
         django.setup()
         call_command("migrate", verbosity=0)
         # These import models, which Django must be set up for.
-        from bench import console_timings
+        from bench.pages import timings
 
-        console_timings.run(options.events, options.only)
+        timings.run(options.events, options.only)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What `bench/console.py` times."""
+"""The pages, filters and background work that are timed."""
 
 import statistics
 import time
@@ -10,8 +10,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from bench import console_seed
-from bench.console_seed import RARE_TOOL
+from bench.pages import seeding
+from bench.pages.seeding import RARE_TOOL
 from firewall import event_ids
 from firewall.models import Event, Key, PendingCount, Policy
 from firewall.services import rollups, simulations
@@ -24,10 +24,10 @@ PENDING_ROWS = 20_000
 
 
 def run(events: int, only: str) -> None:
-    if Membership.objects.exclude(user__email=console_seed.EMAIL).exists():
+    if Membership.objects.exclude(user__email=seeding.EMAIL).exists():
         raise SystemExit("This database is in use. Give the benchmark an empty one.")
     if not Membership.objects.exists():
-        wall, cpu = _timed(partial(console_seed.seed, events))
+        wall, cpu = _timed(partial(seeding.seed, events))
         print(f"Seeded in {wall:.0f} s ({cpu:.0f} s of CPU)")
     actor, policy = Membership.objects.get(), Policy.objects.get()
     client = Client(SERVER_NAME="localhost")
