@@ -54,6 +54,8 @@ class Gateway:
         sys.setswitchinterval(0.0002)
         # All that start-up made lives for good, and need not be walked by each full collection.
         gc.freeze()
+        # A request makes hundreds of objects and no cycles, so the default of 700 collects on every other one.
+        gc.set_threshold(30_000)
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await self._log.drain()

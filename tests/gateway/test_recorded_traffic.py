@@ -15,7 +15,9 @@ RULES = [
     {"tool_name_glob": "*.exec", "verdict": "deny", "args_match": RUNS_RM},
     {"tool_name_glob": "*", "verdict": "deny", "stage": "egress", "egress": {"deny": ["evil.example"]}},
     {"tool_name_glob": "read", "verdict": "allow"},
+    {"tool_name_glob": "web_search", "verdict": "deny"},
 ]
+BUILT_IN = {"type": "web_search_preview"}
 CALLS = [
     ("hidden", {}),
     ("watched", {}),
@@ -33,15 +35,32 @@ def test_replaying_traffic_under_its_own_policy_changes_nothing(server):
         add_upstreams(api, model)
         model.says(calls=CALLS)
         assert agent.relay("chat", replies.request("chat", tools=list(dict(CALLS)))).status_code == 200
+        model.says(calls=CALLS)
+        assert agent.relay("responses", replies.request("responses", tools=["read", BUILT_IN])).status_code == 200
     for name, arguments in CALLS:
         agent.evaluate(tool_name=name, arguments=arguments)
+        for host in ("evil.example", "good.example"):
+            agent.evaluate(tool_name=name, stage="egress", destination=host)
 
     report = api.request("POST", "firewall/simulate", json={"policy_id": agent.policy_id}).json()
     assert (report["total"], report["changes"], report["unjudged"]) == (len(agent.events()), [], 0)
     exported = api.request("GET", "firewall/events/export", params={"format": "jsonl"}).text
     assert list(map(json.loads, exported.splitlines())) == agent.events()
     tools = {tool["tool_name"]: tool["coverage"] for tool in api.list("firewall/discovered-tools")}
-    assert tools == dict.fromkeys(["hidden", "watched", "shell.exec", "read"], "covered")
+    assert {tools[name] for name in ("hidden", "watched", "shell.exec", "read")} == {"covered"}
+
+
+def test_a_new_rule_for_offers_changes_only_the_calls_whose_tool_was_offered(server):
+    api = server.new_workspace()
+    agent = Agent(api, [])
+    with scripted_model() as model:
+        add_upstreams(api, model)
+        for offered in ("hidden", "read"):
+            model.says(calls=[("hidden", {})])
+            agent.relay("chat", replies.request("chat", tools=[offered]))
+
+    report = api.request("POST", "firewall/simulate", json={"policy": {"rules": RULES[:1]}}).json()
+    assert (report["total"], report["newly_blocked"]) == (4, 2)
 
 
 def test_counts_are_exact_while_roll_ups_run(server):

@@ -15,7 +15,7 @@ _WEB_SEARCH = Tool("web_search", hosted=True)
 def sift_tools(request: JsonObject, keep: Keep) -> None:
     def keep_tool(entry: JsonObject) -> bool:
         kind = text_at(entry, "type") or "function"
-        definition = body_of(entry)
+        definition = object_at(entry, kind) or body_of(entry)
         name = text_at(definition, "name")
         if kind in ("function", "custom"):
             if not name:
