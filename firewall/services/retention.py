@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -41,12 +42,23 @@ def expire(seconds: float = 2) -> bool:
     for rows, batch in _expired(timezone.now()):
         while ids := list(rows.values_list("pk", flat=True)[:batch]):
             started = time.monotonic()
-            rows.model._default_manager.filter(pk__in=ids).delete()
+            _delete(rows.filter(pk__in=ids))
             if time.monotonic() >= deadline:
                 return False
             # SQLite's lock has no queue: without a pause, a waiting writer could miss its turn again and again.
             time.sleep(time.monotonic() - started)
     return True
+
+
+def _delete(rows: QuerySet[Any]) -> None:
+    """`rows` keeps its conditions, so one that has come back into use since it was picked stays."""
+    with transaction.atomic():
+        # A gateway's insert leaves an existing group unlocked. So wait for the inserts under way, whose events then
+        # show, and hold back the next, which then writes the group anew. SQLite has only one writer anyway.
+        if rows.model is EventGroup and connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(f"LOCK TABLE {EventGroup._meta.db_table} IN SHARE ROW EXCLUSIVE MODE")
+        rows.delete()
 
 
 def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:

@@ -1,4 +1,8 @@
+import threading
 from datetime import timedelta
+
+import pytest
+from django.db import connection, transaction
 
 from firewall import models, tasks
 from firewall.models import Event, EventGroup, FirewallSettings, RemovedCall
@@ -6,6 +10,7 @@ from firewall.services import discovered, retention, rollups
 from firewall.services.event_counts import count_events
 from firewall.services.event_filter import EventFilter
 from tests.support.log import Log
+from tests.support.server import wait_for
 
 
 def owe_answer(event):
@@ -45,3 +50,42 @@ def test_nothing_remains_of_a_deleted_workspace(log):
     assert retention.expire(seconds=60)
     tables = "Event EventGroup GroupTool RemovedCall Tally DiscoveredTool ToolSighting ToolDefinition"
     assert [name for name in tables.split() if getattr(models, name).objects.exists()] == []
+
+
+def test_a_group_that_is_used_again_after_it_was_picked_stays(log, monkeypatch):
+    log.call("rare", ago=timedelta(days=100))
+    delete = retention._delete
+
+    def overtaken(rows):
+        if rows.model is EventGroup:
+            log.call("rare")
+        delete(rows)
+
+    monkeypatch.setattr(retention, "_delete", overtaken)
+    assert retention.expire(seconds=60)
+    assert Event.objects.get().group.tools.get().tool_name == "rare"
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+@pytest.mark.django_db(transaction=True)
+def test_a_group_stays_while_a_gateway_is_committing_an_event_to_it(log):
+    group = log.call("rare").group
+    Event.objects.all().delete()
+
+    def expire():
+        retention.expire(seconds=60)
+        connection.close()
+
+    def is_waiting():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'firewall_eventgroup'::regclass")
+            return cursor.fetchone()
+
+    expiring = threading.Thread(target=expire)
+    with transaction.atomic():
+        EventGroup.objects.bulk_create([group], ignore_conflicts=True)
+        log.call("rare")
+        expiring.start()
+        wait_for(lambda: is_waiting() or not expiring.is_alive())
+    expiring.join()
+    assert Event.objects.get().group.tools.get().tool_name == "rare"
