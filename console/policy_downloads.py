@@ -2,18 +2,19 @@
 
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from firewall.models import Policy
 from firewall.services.policy_files import files
+from firewall.services.policy_history import document_at
+from workspaces.models import Membership
 
 
-def download(policy: Policy, version: int | None, file_format: str) -> HttpResponse:
+def download(policy: Policy, version: int | None, file_format: str, reader: Membership) -> HttpResponse:
     if file_format not in files.MEDIA_TYPES:
         raise ValidationError({"format": f"Use one of: {', '.join(files.MEDIA_TYPES)}."})
-    document = get_object_or_404(policy.versions, number=version or policy.version).document
+    document = document_at(policy, version or policy.version, reader)
     disposition = content_disposition_header(True, f"{slugify(policy.name) or 'policy'}.{file_format}")
     return HttpResponse(
         files.write_policy(document, file_format),

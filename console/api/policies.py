@@ -19,8 +19,9 @@ from console.api.policy_shapes import POLICY, json_body, number_in, policy_json
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy
 from firewall.packs import catalogue
-from firewall.services import policies, policy_diff, policy_presets, policy_review
+from firewall.services import policies, policy_presets, policy_review
 from firewall.services.policy_files import files
+from firewall.services.policy_history import changes_between, document_at
 from firewall.services.policy_loading import definition
 from workspaces.fields import printable
 from workspaces.models import Role
@@ -65,22 +66,22 @@ class Policies(Collection):
         if "name" in request.query_params:
             rows = rows.filter(name=printable(request.query_params["name"]))
         page = self.paginate_queryset(rows) or []
-        return self.get_paginated_response([policy_json(policy) for policy in page])
+        return self.get_paginated_response([policy_json(policy, self.actor) for policy in page])
 
     @extend_schema(responses={200: POLICY})
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        return Response(policy_json(self.get_object()))
+        return self._reply(self.get_object())
 
     @extend_schema(request=json_body(POLICY), responses={201: POLICY})
     def create(self, request: Request) -> Response:
-        return Response(policy_json(policies.create_policy(dict(request.data), actor=self.actor)), 201)
+        return self._reply(policies.create_policy(dict(request.data), actor=self.actor), 201)
 
     @extend_schema(request=json_body(POLICY), responses={200: POLICY})
     def partial_update(self, request: Request, pk: str) -> Response:
         """`rules` and `tests` are replaced whole. With `version`, a policy that was saved since is a 409."""
         policy, version = self.get_object(), number_in(request.data, "version")
         policies.update_policy(policy, dict(request.data), actor=self.actor, expected_version=version)
-        return Response(policy_json(policy))
+        return self._reply(policy)
 
     @extend_schema(responses={204: None})
     def destroy(self, request: Request, pk: str) -> Response:
@@ -92,7 +93,7 @@ class Policies(Collection):
     def enforce(self, request: Request, pk: str) -> Response:
         """Leave shadow mode, the policy's and that of each rule."""
         policy, version = self.get_object(), self.validated(ExpectedVersionSerializer).get("version")
-        return Response(policy_json(policies.enforce_policy(policy, actor=self.actor, expected_version=version)))
+        return self._reply(policies.enforce_policy(policy, actor=self.actor, expected_version=version))
 
     @extend_schema(responses={200: shapes.page_of(shapes.WARNING)})
     @action(detail=True)
@@ -117,7 +118,7 @@ class Policies(Collection):
             policy_presets.add_preset(policy, preset, actor=self.actor, expected_version=given.get("version"))
         )
         hidden = shapes.warnings_json(after, policy_presets.newly_hidden(before, after))
-        return Response({"policy": policy_json(policy), "warnings": hidden})
+        return Response({"policy": policy_json(policy, self.actor), "warnings": hidden})
 
     @extend_schema(operation_id="firewall_policies_versions_list", responses=PolicyVersionSerializer(many=True))
     @action(detail=True, newest_first=True)
@@ -132,10 +133,10 @@ class Policies(Collection):
         policy = self.get_object()
         version = get_object_or_404(policy.versions, number=number)
         against = number_in(request.query_params, "against") or version.number - 1
-        earlier = get_object_or_404(policy.versions, number=against).document if against else policy_diff.BLANK
+        version.document = document_at(policy, version.number, self.actor)
         version.changes = [
             {"part": change.part, "kind": change.kind, "before": change.before, "after": change.after}
-            for change in policy_diff.compare(earlier, version.document)
+            for change in changes_between(policy, against, version.number, self.actor)
         ]
         return Response(PolicyVersionDetailSerializer(version).data)
 
@@ -145,7 +146,7 @@ class Policies(Collection):
         policy, expected = self.get_object(), self.validated(ExpectedVersionSerializer).get("version")
         version = get_object_or_404(policy.versions.only("number", "policy_id"), number=number)
         policies.restore_version(policy, version.number, actor=self.actor, expected_version=expected)
-        return Response(policy_json(policy))
+        return self._reply(policy)
 
     @extend_schema(
         parameters=[OpenApiParameter("format", enum=[*files.MEDIA_TYPES]), OpenApiParameter("version", int)],
@@ -154,14 +155,16 @@ class Policies(Collection):
     @action(detail=True)
     def export(self, request: Request, pk: str) -> HttpResponse:
         version = number_in(request.query_params, "version")
-        return policy_downloads.download(self.get_object(), version, request.query_params.get("format", "yaml"))
+        return policy_downloads.download(
+            self.get_object(), version, request.query_params.get("format", "yaml"), self.actor
+        )
 
     @extend_schema(operation_id="firewall_policies_import_new", request=_FILE, responses={201: POLICY})
     @action(detail=False, methods=["post"], url_path="import")
     def import_new(self, request: Request) -> Response:
         """The body is a YAML or JSON file."""
         policy = policies.create_policy(_uploaded(request), actor=self.actor, summary="Imported from a file")
-        return Response(policy_json(policy), 201)
+        return self._reply(policy, 201)
 
     @extend_schema(parameters=[_VERSION], request=_FILE, responses={200: POLICY})
     @action(detail=True, methods=["post"], url_path="import")
@@ -169,7 +172,10 @@ class Policies(Collection):
         """The body is a YAML or JSON file, which becomes the next version unless it changes nothing."""
         policy, version = self.get_object(), number_in(request.query_params, "version")
         policies.replace_policy(policy, _uploaded(request), actor=self.actor, expected_version=version)
-        return Response(policy_json(policy))
+        return self._reply(policy)
+
+    def _reply(self, policy: Policy, status: int = 200) -> Response:
+        return Response(policy_json(policy, self.actor), status)
 
 
 def _uploaded(request: Request) -> JsonObject:

@@ -13,10 +13,13 @@ from firewall.engine.compiler import CompiledRule
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.schema import Policy as Definition
 from firewall.engine.schema import Rule as RuleDefinition
-from firewall.engine.validation import to_document
+from firewall.engine.validation import PolicyError, Problem, parse_policy, to_document
 from firewall.models import Policy
-from firewall.services.policy_checks import POLICY_FACTS
+from firewall.services.policies import InvalidPolicy
+from firewall.services.policy_checks import POLICY_FACTS, without_facts
 from firewall.services.policy_loading import definition
+from firewall.services.policy_privacy import readable, readable_rule
+from workspaces.models import Membership
 
 INTEGER: JsonObject = {"type": "integer"}
 TEXT: JsonObject = {"type": "string"}
@@ -65,13 +68,13 @@ RULE_CHANGES = described(RuleDefinition, partial=True, **_RULE_FACTS)
 WARNING = object_of(rule_id=INTEGER, kind=TEXT, message=TEXT)
 
 
-def policy_json(policy: Policy) -> JsonObject:
-    return {name: getattr(policy, name) for name in POLICY_FACTS} | to_document(definition(policy))
+def policy_json(policy: Policy, reader: Membership) -> JsonObject:
+    return {name: getattr(policy, name) for name in POLICY_FACTS} | readable(to_document(definition(policy)), reader)
 
 
-def rule_json(policy: Policy, entry: CompiledRule) -> JsonObject:
+def rule_json(policy: Policy, entry: CompiledRule, reader: Membership) -> JsonObject:
     facts = {"policy_id": policy.pk, "policy_version": policy.version, "position": entry.position + 1}
-    return to_document(entry.rule) | facts
+    return readable_rule(to_document(entry.rule), reader) | facts
 
 
 def warnings_json(policy: Definition, warnings: list[RuleWarning]) -> list[JsonObject]:
@@ -88,3 +91,11 @@ def number_in(data: Any, name: str) -> int | None:
     except serializers.ValidationError:
         raise ValidationError({name: "Give a whole number above 0."}) from None
     return number
+
+
+def draft_of(document: object) -> Definition:
+    """The unsaved policy that a body gives as `policy`."""
+    try:
+        return parse_policy(without_facts(document))
+    except PolicyError as error:
+        raise InvalidPolicy([Problem(("policy", *found.path), found.message) for found in error.problems]) from None

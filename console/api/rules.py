@@ -40,12 +40,14 @@ class Rules(Collection):
         if policy_id := number_in(request.query_params, "policy_id"):
             policies = policies.filter(pk=policy_id)
         entries: Any = [(policy, entry) for policy in policies for entry in compiled(policy).rules]
-        return self.get_paginated_response([rule_json(*pair) for pair in self.paginate_queryset(entries) or []])
+        return self.get_paginated_response(
+            [rule_json(policy, entry, self.actor) for policy, entry in self.paginate_queryset(entries) or []]
+        )
 
     @extend_schema(responses={200: RULE})
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         row = self.get_object()
-        return _reply(row.policy, row.pk)
+        return self._reply(row.policy, row.pk)
 
     @extend_schema(request=json_body(RULE), responses={201: RULE})
     def create(self, request: Request) -> Response:
@@ -56,7 +58,7 @@ class Rules(Collection):
         rule_id = rules.add_rule(
             policy, dict(request.data), actor=self.actor, position=number_in(request.data, "position")
         )
-        return _reply(policy, rule_id, 201)
+        return self._reply(policy, rule_id, 201)
 
     @extend_schema(request=json_body(RULE_CHANGES), responses={200: RULE})
     def partial_update(self, request: Request, pk: str) -> Response:
@@ -69,10 +71,10 @@ class Rules(Collection):
             row,
             dict(request.data),
             actor=self.actor,
-            position=None if position == _reply(row.policy, row.pk).data["position"] else position,
+            position=None if position == self._reply(row.policy, row.pk).data["position"] else position,
             expected_version=number_in(request.data, "policy_version"),
         )
-        return _reply(row.policy, row.pk)
+        return self._reply(row.policy, row.pk)
 
     @extend_schema(parameters=[OpenApiParameter("policy_version", int)], responses={204: None})
     def destroy(self, request: Request, pk: str) -> Response:
@@ -87,11 +89,10 @@ class Rules(Collection):
         event = event_records.find_event(self.actor.workspace_id, self.validated(AllowForAnHourSerializer)["event_id"])
         if event is None:
             raise Http404
-        return _reply(*rule_shortcuts.allow_for_an_hour(event, actor=self.actor), 201)
+        return self._reply(*rule_shortcuts.allow_for_an_hour(event, actor=self.actor), 201)
 
-
-def _reply(policy: Policy, rule_id: int, status: int = 200) -> Response:
-    for entry in compiled(policy).rules:
-        if entry.rule.id == rule_id:
-            return Response(rule_json(policy, entry), status)
-    raise Http404
+    def _reply(self, policy: Policy, rule_id: int, status: int = 200) -> Response:
+        for entry in compiled(policy).rules:
+            if entry.rule.id == rule_id:
+                return Response(rule_json(policy, entry, self.actor), status)
+        raise Http404

@@ -14,10 +14,9 @@ from console.api.base import WorkspaceView
 from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.explain import TraceStep, explain
 from firewall.engine.schema import SampleCall
-from firewall.engine.validation import PolicyError, Problem, parse_policy, parse_sample
+from firewall.engine.validation import parse_sample
 from firewall.models import Policy
-from firewall.services.policies import InvalidPolicy, as_validation_error
-from firewall.services.policy_checks import without_facts
+from firewall.services.policies import as_validation_error
 from firewall.services.policy_loading import compiled
 from workspaces.models import Role
 
@@ -57,7 +56,4 @@ class SampleTest(WorkspaceView):
             raise ValidationError({"policy_id": "Give either policy_id, or a draft as policy."})
         if policy_id:
             return compiled(get_object_or_404(Policy, pk=policy_id, workspace_id=self.actor.workspace_id))
-        try:
-            return compile_policy(parse_policy(without_facts(draft)))
-        except PolicyError as error:
-            raise InvalidPolicy([Problem(("policy", *found.path), found.message) for found in error.problems]) from None
+        return compile_policy(shapes.draft_of(draft))

@@ -12,14 +12,12 @@ from rest_framework.response import Response
 
 from console.api import traffic_shapes as shapes
 from console.api.base import IdField, StrictSerializer, WorkspaceView
+from console.api.policy_shapes import draft_of
 from console.filters import EventFilterForm
 from firewall.engine import schema
-from firewall.engine.validation import PolicyError, Problem, parse_policy
 from firewall.models import Policy, Simulation
 from firewall.packs import catalogue
 from firewall.services import simulations
-from firewall.services.policies import InvalidPolicy
-from firewall.services.policy_checks import without_facts
 from firewall.services.policy_loading import compiled
 from firewall.services.shadow_report import shadow_report
 from workspaces.models import Membership, Role
@@ -66,10 +64,7 @@ class Simulate(WorkspaceView):
                 if not (pack := find(given[kind])):
                     raise ValidationError({kind: f"There is no such {kind}."})
                 return pack
-        try:
-            return parse_policy(without_facts(given["policy"]))
-        except PolicyError as error:
-            raise InvalidPolicy([Problem(("policy", *found.path), found.message) for found in error.problems]) from None
+        return draft_of(given["policy"])
 
 
 class SimulationDetail(WorkspaceView):

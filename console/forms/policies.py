@@ -125,6 +125,7 @@ class SampleCallForm(forms.Form):
     user = forms.CharField(required=False)
     role = forms.CharField(required=False)
     attributes = forms.JSONField(label="Caller attributes", required=False, widget=_code(1, '{"team": "billing"}'))
+    from_event = forms.CharField(required=False, widget=forms.HiddenInput)
 
     @staticmethod
     def data_of(sample: schema.SampleCall) -> dict[str, Any]:
@@ -138,7 +139,7 @@ class SampleCallForm(forms.Form):
         }
 
     def document(self) -> JsonObject:
-        given = {name: value for name, value in self.cleaned_data.items() if value}
+        given = {name: value for name, value in self.cleaned_data.items() if value and name != "from_event"}
         given.pop("arguments" if given["stage"] == "result" else "result", None)
         if "arguments" in given and not (payload := Payload.of_arguments(given["arguments"])).fault:
             given["arguments"] = payload.value

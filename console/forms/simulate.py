@@ -9,7 +9,7 @@ from django.http import QueryDict
 from console.event_links import RANGES
 from console.filters import EventFilterForm
 from firewall.engine import schema
-from firewall.models import Policy
+from firewall.models import EventGroup, Policy
 from firewall.packs import catalogue
 from firewall.services.event_filter import EventFilter
 from firewall.services.policy_files import files
@@ -35,6 +35,9 @@ class SimulateForm(forms.Form):
     def __init__(self, data: QueryDict | None, policy: Policy, **options: Any) -> None:
         super().__init__(data, **options)
         self.policy = policy
+        # Beside another policy's traffic, even an unchanged policy would seem to change a great deal.
+        has_judged = EventGroup.objects.filter(workspace_id=policy.workspace_id, policy_id=policy.pk).exists()
+        self.initial["events"] = "own" if has_judged else "all"
         self.fields["source"].choices = [  # type: ignore[attr-defined]
             (SAVED, f"This policy, version {policy.version}"),
             (DRAFT, "A draft"),

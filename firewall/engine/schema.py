@@ -23,7 +23,6 @@ OnResponseDeny = Literal["rewrite", "reject"]
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 STAGES: tuple[Stage, ...] = get_args(Stage)
-RULE_STAGES: tuple[RuleStage, ...] = get_args(RuleStage)
 DEFAULT_VERDICTS: tuple[DefaultVerdict, ...] = get_args(DefaultVerdict)
 ON_INBOUND_DENY: tuple[OnInboundDeny, ...] = get_args(OnInboundDeny)
 ON_RESPONSE_DENY: tuple[OnResponseDeny, ...] = get_args(OnResponseDeny)
@@ -64,6 +63,8 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     notes: Annotated[str, Meta(max_length=MAX_NOTES)] = ""
     shadow: bool = False
     expires_at: datetime | None = None
+    # The event whose values it holds, which only those who may read events are shown.
+    from_event: Name = ""
 
 
 class SampleCall(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -104,6 +105,7 @@ class SampleCall(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class PolicyTest(SampleCall, frozen=True, kw_only=True, forbid_unknown_fields=True):
     expect: Verdict
     name: Name = ""
+    from_event: Name = ""
 
 
 class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -5,27 +5,18 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from firewall.models import EventGroup, GroupTool
+from firewall.pipeline.records import Outcome
 from firewall.services.sql import chunked
 
 SHADOW_PREFIX = "would_"
+
+# A tool of a group, read back as the gateway wrote it.
+Tool = Outcome
 
 
 def outcome_of(verdict: str, shadow_verdict: str | None) -> str:
     """One word for a verdict and what shadow mode kept from happening: `allow`, `deny`, `would_deny`."""
     return SHADOW_PREFIX + shadow_verdict if shadow_verdict else verdict
-
-
-class Tool(Struct, frozen=True, gc=False):
-    tool_name: str
-    wire_name: str
-    verdict: str
-    rule_id: int | None
-    rule_label: str
-    namespace: str
-    server: str
-    skill: str
-    hosted: bool
-    whole_server: bool
 
 
 class Group(Struct, frozen=True):
@@ -42,6 +33,11 @@ class Group(Struct, frozen=True):
     @property
     def outcome(self) -> str:
         return outcome_of(self.verdict, self.shadow_verdict)
+
+    @property
+    def denies(self) -> bool:
+        """Whether it was refused, or would have been outside shadow mode."""
+        return "deny" in (self.verdict, self.shadow_verdict)
 
 
 def load_groups(group_ids: Collection[int]) -> dict[int, Group]:

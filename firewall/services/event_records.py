@@ -64,6 +64,11 @@ class EventRecord(Struct, frozen=True):
         return outcome_of(self.verdict, self.shadow_verdict)
 
     @property
+    def denies(self) -> bool:
+        """Whether it was refused, or would have been outside shadow mode."""
+        return "deny" in (self.verdict, self.shadow_verdict)
+
+    @property
     def tool(self) -> Tool | None:
         """The one tool that was judged. An offer has many, and so none."""
         return self.tools[0] if self.tools and not self.is_offer else None

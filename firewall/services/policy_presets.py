@@ -1,17 +1,16 @@
 """Packs and a workspace: what one would have done to its traffic, and adding a preset to a policy."""
 
 import time
-from dataclasses import dataclass
 
 from firewall.engine.analyser import RuleWarning, analyse
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.names import guards
 from firewall.engine.schema import Policy as Definition
 from firewall.models import Policy
 from firewall.packs.catalogue import Pack
 from firewall.services import replay
 from firewall.services.policies import change_policy
 from firewall.services.policy_diff import canonical
+from firewall.services.replay_report import Report
 from firewall.services.rule_order import place
 from firewall.services.rules import checked_rule
 from workspaces.models import Membership
@@ -20,23 +19,9 @@ from workspaces.models import Membership
 RECENT_EVENTS = 1_000
 
 
-@dataclass(frozen=True)
-class Effect:
-    total: int
-    unjudged: int
-    # Only what the pack would stop or clean. What it lets through says nothing, as it would not stand alone.
-    changes: list[replay.Change]
-
-    @property
-    def stopped(self) -> int:
-        return sum(change.count for change in self.changes)
-
-
-def effects(workspace_id: int, packs: list[Pack]) -> list[Effect]:
-    return [
-        Effect(report.total, report.unjudged, [change for change in report.changes if guards(change.after)])
-        for report in replay.preview(workspace_id, [pack.policy for pack in packs], limit=RECENT_EVENTS)
-    ]
+def effects(workspace_id: int, packs: list[Pack]) -> list[Report]:
+    """What each pack would stop or clean. What it lets through says nothing, as it would not stand alone."""
+    return replay.preview(workspace_id, [pack.policy for pack in packs], limit=RECENT_EVENTS, afresh=True)
 
 
 def with_preset(document: JsonObject, preset: Pack) -> JsonObject:

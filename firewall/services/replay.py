@@ -2,21 +2,25 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import QuerySet
-from msgspec import Struct, structs
+from msgspec import structs
 
-from firewall import event_ids
 from firewall.engine import stored
 from firewall.engine.call import Caller, Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.names import guards
 from firewall.engine.schema import Policy
 from firewall.models import Event, Key
+from firewall.pipeline.exchange import denies
 from firewall.services.event_filter import EventFilter
-from firewall.services.event_groups import Group, Tool, load_groups, outcome_of
+from firewall.services.event_groups import Group, load_groups, outcome_of
 from firewall.services.event_search import matching_ids
+from firewall.services.recorded_calls import call_of, never_offered
+from firewall.services.replay_report import Finding, Report, count_into
 from firewall.services.rule_names import name_of
+from firewall.wire.tools import family_of
 
 PREVIEW_EVENTS = 2_000
 # Agents choose tool names, so what a long replay remembers of groups is bounded.
@@ -27,76 +31,31 @@ _COLUMNS = ("id", "group_id", "user", "caller_role", "destination", "model", "ar
 Row = tuple[Any, ...]
 
 
-class Change(Struct):
-    """Events of one tool whose outcome would go from `before` to `after`."""
-
-    tool_name: str
-    before: str
-    after: str
-    # The draft's rule. It has no label when the default verdict decides, and no id until it is saved.
-    rule_id: int | None
-    rule_label: str
-    count: int
-    example_id: int
-
-    @property
-    def is_quiet(self) -> bool:
-        """Only the log would show the difference."""
-        return {self.before, self.after} == {"allow", "audit"}
-
-    @property
-    def example(self) -> str:
-        return event_ids.to_public(self.example_id)
-
-
-class Report(Struct):
-    total: int = 0
-    changed: int = 0
-    unjudged: int = 0
-    newly_blocked: int = 0
-    newly_passed: int = 0
-    # What affects traffic first, then the commonest. An offer counts here for each of its tools that changes.
-    changes: list[Change] = []
-    unjudged_tools: dict[str, int] = {}
-
-    @property
-    def unchanged(self) -> int:
-        return self.total - self.changed - self.unjudged
-
-    @property
-    def unjudged_by_tool(self) -> list[tuple[str, int]]:
-        return sorted(self.unjudged_tools.items(), key=lambda item: (-item[1], item[0]))
-
-
-class _Finding(NamedTuple):
-    """What the draft makes of one event: the first five fields of each `Change`, and the tools it cannot judge."""
-
-    changes: tuple[tuple[str, str, str, int | None, str], ...]
-    unjudged: tuple[str, ...]
-
-
 class Replay:
     """Most events need no reading: a tool that the draft judges without its arguments is judged once for all."""
 
-    def __init__(self, workspace_id: int, draft: CompiledPolicy) -> None:
-        self._draft = draft
+    def __init__(self, workspace_id: int, draft: CompiledPolicy, *, afresh: bool = False) -> None:
+        """With `afresh`, a change is whatever the draft would stop or clean, no matter what happened at the time."""
+        self._draft, self._afresh = draft, afresh
+        self._has_rules_for_offers = any(rule.stage == "inbound" for rule in draft.rules)
         self._now = time.time()
         self._key_names = dict(Key.objects.filter(workspace_id=workspace_id).values_list("id", "name"))
         self._reads_caller = any(
             clause.reads_caller for rule in draft.rules if rule.condition for clause in rule.condition.clauses
         )
-        self._without_arguments: dict[Row, tuple[_Finding, ToolCall | None, Decision | None]] = {}
+        self._without_arguments: dict[Row, tuple[Finding, ToolCall | None, Decision | None]] = {}
 
-    def add(self, rows: Iterable[Row], groups: dict[int, Group], report: Report) -> Report:
+    def add(self, rows: Sequence[Row], groups: dict[int, Group], report: Report) -> Report:
         """Count these events into the report."""
         if len(self._without_arguments) > MAX_REMEMBERED:
             self._without_arguments = {}
-        found: dict[_Finding, list[int]] = {}
-        by_arguments: dict[Row, _Finding] = {}
+        found: dict[Finding, list[int]] = {}
+        by_arguments: dict[Row, Finding] = {}
+        unoffered = self._unoffered(rows, groups) if self._has_rules_for_offers else ()
         for event_id, group_id, user, role, destination, model, arguments, gaps in rows:
             if not self._reads_caller:
                 user = role = ""
-            situation = (group_id, user, role, destination, bool(model))
+            situation = (group_id, user, role, destination, bool(model), event_id not in unoffered)
             known = self._without_arguments.get(situation)
             if known is None:
                 if group_id not in groups:
@@ -110,24 +69,37 @@ class Replay:
                     by_arguments[key] = self._compare(groups[group_id], [decision])
                 finding = by_arguments[key]
             found.setdefault(finding, []).append(event_id)
-        _count(found, report)
+        count_into(report, found)
         return report
 
+    def _unoffered(self, rows: Sequence[Row], groups: dict[int, Group]) -> set[int]:
+        """Calls that a rule for offers would not have stopped, because their request did not offer the tool."""
+        watched = {}
+        for group in filter(None, map(groups.get, {row[1] for row in rows})):
+            if group.surface in ("response", "egress") and not group.denies:
+                offer = call_of(group.tools[0], "inbound", Caller(), "", relayed=True)
+                if any(rule.stage == "inbound" for rule in self._draft.plan(offer).rules):
+                    watched[group.id] = offer.name
+        return never_offered({row[0]: watched[row[1]] for row in rows if row[1] in watched}, groups)
+
     def _first_look(
-        self, group: Group, user: str, role: str, destination: str, relayed: bool
-    ) -> tuple[_Finding, ToolCall | None, Decision | None]:
+        self, group: Group, user: str, role: str, destination: str, relayed: bool, offered: bool
+    ) -> tuple[Finding, ToolCall | None, Decision | None]:
         """The finding without arguments. If they could settle it, also the call and its tool's refusal on offer."""
         caller = Caller(user or None, role or None, self._key_names.get(group.key_id))
-        # A destination is found by judging the call on the surface where it was seen.
-        stage: Any = ("response" if relayed else "mcp") if group.surface == "egress" else group.surface
         decisions: list[Decision | None] = []
         for tool in group.tools:
-            call = _call_of(tool, stage, caller, destination)
+            call = call_of(tool, group.surface, caller, destination, relayed=relayed)
             # An exchange that the firewall could not read names no tool, and no rule decided it.
-            if (not tool.tool_name and stage != "result") or self._needs_lost_key(call):
+            if (not tool.tool_name and call.stage != "result") or self._needs_lost_key(call):
                 decisions.append(None)
                 continue
-            refusal = self._refusal_on_offer(call) if relayed and stage == "response" else None
+            refusal = None
+            if relayed and offered and call.stage == "response":
+                refusal = self._refusal_on_offer(call)
+            # The log does not say which tools were built in, so a function named like one must not be taken for it.
+            elif relayed and call.stage == "inbound" and (tool.hosted or group.denies):
+                refusal = self._refusal_of_family(call)
             decisions.append(self._decide(call, refusal, "", ""))
             if decisions == [None] and not group.is_offer:
                 return self._compare(group, decisions), call, refusal
@@ -142,7 +114,13 @@ class Replay:
 
     def _refusal_on_offer(self, call: ToolCall) -> Decision | None:
         decision = stored.replay(self._draft, structs.replace(call, stage="inbound"), "", "", self._now)
-        return decision if decision and "deny" in (decision.verdict, decision.shadow_verdict) else None
+        return decision if decision and denies(decision) else None
+
+    def _refusal_of_family(self, call: ToolCall) -> Decision | None:
+        """As on the relay, a rule that refuses `web_search` also refuses its dated and preview types."""
+        family = family_of(call.name)
+        refusal = self._refusal_on_offer(structs.replace(call, name=family)) if family != call.name else None
+        return refusal if refusal and refusal.named else None
 
     def _decide(self, call: ToolCall, refusal: Decision | None, arguments: str, gaps: str) -> Decision | None:
         """As the relay does: a tool taken off offer cannot be called, and one that the provider ran is only marked."""
@@ -155,38 +133,20 @@ class Replay:
             return structs.replace(decision, verdict="audit")
         return decision
 
-    def _compare(self, group: Group, decisions: Sequence[Decision | None]) -> _Finding:
+    def _compare(self, group: Group, decisions: Sequence[Decision | None]) -> Finding:
         changes, unjudged = [], []
         for tool, decision in zip(group.tools, decisions, strict=True):
             if decision is None:
                 unjudged.append(tool.tool_name)
                 continue
-            before = tool.verdict if group.is_offer else group.outcome
+            before = "" if self._afresh else tool.verdict if group.is_offer else group.outcome
             after = outcome_of(decision.verdict, decision.shadow_verdict)
-            if before != after:
+            if guards(after) if self._afresh else before != after:
                 changes.append((tool.tool_name, before, after, decision.rule_id, self._label_of(decision)))
-        return _Finding(tuple(changes), tuple(unjudged))
+        return Finding(tuple(changes), tuple(unjudged))
 
     def _label_of(self, decision: Decision) -> str:
         return "" if decision.rule_index is None else name_of(self._draft.policy.rules[decision.rule_index])
-
-
-def _count(found: dict[_Finding, list[int]], report: Report) -> None:
-    changes = {structs.astuple(change)[:5]: change for change in report.changes}
-    for finding, ids in found.items():
-        events = len(ids)
-        report.total += events
-        if finding.changes:
-            report.changed += events
-            report.newly_blocked += events * any(change[2] == "deny" for change in finding.changes)
-            report.newly_passed += events * any(change[1] == "deny" for change in finding.changes)
-        elif finding.unjudged:
-            report.unjudged += events
-        for key in finding.changes:
-            changes.setdefault(key, Change(*key, 0, ids[0])).count += events
-        for name in finding.unjudged:
-            report.unjudged_tools[name] = report.unjudged_tools.get(name, 0) + events
-    report.changes = sorted(changes.values(), key=lambda change: (change.is_quiet, -change.count, change.tool_name))
 
 
 def read_events(events: QuerySet[Event], groups: dict[int, Group]) -> list[Row]:
@@ -199,24 +159,15 @@ def read_events(events: QuerySet[Event], groups: dict[int, Group]) -> list[Row]:
 
 
 def preview(
-    workspace_id: int, drafts: Iterable[Policy], *, policy_id: int | None = None, limit: int = PREVIEW_EVENTS
+    workspace_id: int,
+    drafts: Iterable[Policy],
+    *,
+    policy_id: int | None = None,
+    limit: int = PREVIEW_EVENTS,
+    afresh: bool = False,
 ) -> list[Report]:
     """A report for each draft on the newest events, or the newest that one policy judged. Quick enough for a form."""
     ids, _ = matching_ids(workspace_id, EventFilter({"policy_id": [policy_id]} if policy_id else {}), limit=limit)
     groups: dict[int, Group] = {}
     rows = read_events(Event.objects.filter(id__in=ids), groups)
-    return [Replay(workspace_id, compile_policy(draft)).add(rows, groups, Report()) for draft in drafts]
-
-
-def _call_of(tool: Tool, stage: Any, caller: Caller, destination: str) -> ToolCall:
-    return ToolCall(
-        tool.wire_name,
-        stage,
-        namespace=tool.namespace,
-        server=tool.server,
-        skill=tool.skill,
-        caller=caller,
-        hosted=tool.hosted,
-        whole_server=tool.whole_server,
-        destination=destination,
-    )
+    return [Replay(workspace_id, compile_policy(draft), afresh=afresh).add(rows, groups, Report()) for draft in drafts]

@@ -14,6 +14,7 @@ from firewall.models import Policy
 from firewall.services import policy_diff, policy_review, replay
 from firewall.services.policies import as_validation_error
 from firewall.services.policy_loading import definition
+from firewall.services.replay_report import Report
 
 
 class Shift(NamedTuple):
@@ -67,7 +68,7 @@ def preview(
     )
 
 
-def _shifts(without: replay.Report, with_rule: replay.Report) -> list[Shift]:
+def _shifts(without: Report, with_rule: Report) -> list[Shift]:
     """Both reports include what earlier edits changed. The difference between them is this rule's doing."""
     balances: dict[str, Counter[str]] = defaultdict(Counter)
     for sign, report in ((-1, without), (1, with_rule)):

@@ -19,11 +19,12 @@ from firewall.engine.truth import Context
 from firewall.engine.validation import parse_policy
 from firewall.engine.values import scalars
 from firewall.models import Policy
+from firewall.pipeline.exchange import denies
 from firewall.services.event_records import EventRecord
 from firewall.services.policies import as_validation_error
 from firewall.services.policy_loading import compiled, stored_document
+from firewall.services.recorded_calls import recorded_call
 from firewall.services.rules import add_rule, with_rule_added
-from firewall.services.sample_calls import recorded_call
 from workspaces.errors import Conflict
 from workspaces.models import Membership
 
@@ -62,43 +63,42 @@ def allow_for_an_hour(event: EventRecord, *, actor: Membership) -> tuple[Policy,
     policy = Policy.objects.filter(workspace_id=actor.workspace_id, pk=event.policy_id or 0).first()
     if policy is None or event.key_name is None:
         raise Conflict("The policy or the key of this event no longer exists.")
-    if event.tool is None or "deny" not in (event.verdict, event.shadow_verdict):
+    rule = exception_for(event, policy)
+    clauses = [same_key(event), *rule.get("args_match", {}).get("clauses", ())]
+    rule |= {
+        "label": f"Allow {event.tool_name} for an hour"[: schema.MAX_NAME],
+        "args_match": {"clauses": clauses},
+        "expires_at": expiry_of_exception(),
+    }
+    current, call = compiled(policy), recorded_call(event)
+    position = next((entry.position + 1 for entry in current.rules if entry.rule.id == event.rule_id), None)
+    with as_validation_error():
+        draft = compile_policy(parse_policy(with_rule_added(stored_document(policy), rule, position)))
+    decision = stored.replay(draft, call, event.arguments, event.arguments_gaps, time.time())
+    if decision and denies(decision):
+        raise NoNarrowException(f"The call would still be blocked: {decision.reason}.")
+    return policy, add_rule(policy, rule, actor=actor, position=position, expected_version=policy.version)
+
+
+def exception_for(event: EventRecord, policy: Policy) -> JsonObject:
+    """A rule that allows the event's tool, with the same values wherever the policy looks."""
+    if event.tool is None or not event.denies:
         raise Conflict("This event blocked nothing.")
     if event.surface == "result":
         raise NoNarrowException("Results are not stored, so an exception cannot be kept to this one.")
     if not can_name(event.tool_name):
         raise NoNarrowException("This tool's name would be read as a glob for other tools too.")
-
-    current, call = compiled(policy), recorded_call(event)
-    rule = _exception(current, call, event)
-    position = next((entry.position + 1 for entry in current.rules if entry.rule.id == event.rule_id), None)
-    with as_validation_error():
-        draft = compile_policy(parse_policy(with_rule_added(stored_document(policy), rule, position)))
-    decision = stored.replay(draft, call, event.arguments, event.arguments_gaps, time.time())
-    if decision and "deny" in (decision.verdict, decision.shadow_verdict):
-        raise NoNarrowException(f"The call would still be blocked: {decision.reason}.")
-    return policy, add_rule(policy, rule, actor=actor, position=position, expected_version=policy.version)
-
-
-def _exception(policy: CompiledPolicy, call: ToolCall, event: EventRecord) -> JsonObject:
+    call = recorded_call(event)
     context = Context(stored.payload_of_stored(event.arguments, event.arguments_gaps), call.caller)
-    clauses = [same_key(event)]
-    rule = {
-        "label": f"Allow {event.tool_name} for an hour"[: schema.MAX_NAME],
-        "tool_name_glob": event.tool_name,
-        "verdict": "allow",
-        "args_match": {"clauses": clauses},
-        "notes": f"An exception for event {event.public_id}.",
-        "expires_at": expiry_of_exception(),
-    }
+    rule: JsonObject = {"tool_name_glob": event.tool_name, "verdict": "allow", "from_event": event.public_id}
     if event.surface == "egress":
         found = destinations(event.tool_name, event.destination, context)
         hosts = sorted({str(host) for destination in found for host in destination if host is not None})
         if not hosts:
             raise NoNarrowException("The call's destination could not be told.")
         return rule | {"stage": "egress", "egress": {"deny": hosts}}
-    clauses += (_same_values(path, context) for path in _paths_read(policy, call))
-    return rule
+    clauses = [_same_values(path, context) for path in _paths_read(compiled(policy), call)]
+    return rule | ({"args_match": {"clauses": clauses}} if clauses else {})
 
 
 def _paths_read(policy: CompiledPolicy, call: ToolCall) -> list[str]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from firewall.engine import jsontext
-from firewall.engine.call import Caller, ToolCall
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.schema import SampleCall
 from firewall.engine.validation import parse_test, to_document
@@ -11,28 +10,11 @@ from firewall.models import Policy
 from firewall.services.discovered import SeenTool
 from firewall.services.event_records import EventRecord
 from firewall.services.policies import as_validation_error, change_policy
+from firewall.services.recorded_calls import recorded_call
 from workspaces.models import Membership
 
 _MAX_SCHEMA_DEPTH = 4
 _BLANKS: dict[str, Any] = {"integer": 0, "number": 0, "boolean": False, "null": None}
-
-
-def recorded_call(event: EventRecord) -> ToolCall:
-    """The event's call, without its arguments. `event` must be of one tool, not an offer of many."""
-    tool = event.tools[0]
-    # A destination is found by judging the call as it was about to run.
-    stage: Any = "mcp" if event.surface == "egress" else event.surface
-    caller = Caller(event.user or None, event.caller_role or None, event.key_name)
-    return ToolCall(
-        tool.wire_name,
-        stage,
-        namespace=tool.namespace,
-        server=tool.server,
-        skill=tool.skill,
-        caller=caller,
-        hosted=tool.hosted,
-        destination=event.destination,
-    )
 
 
 def sample_of_event(event: EventRecord) -> SampleCall:

@@ -23,7 +23,8 @@ from firewall.services.event_counts import count_events
 from firewall.services.event_filter import EventFilter, sift, timeline
 from firewall.services.event_groups import Group
 from firewall.services.event_search import nth_newest
-from firewall.services.replay import Replay, Report, read_events
+from firewall.services.replay import Replay, read_events
+from firewall.services.replay_report import Report
 from workspaces.errors import Conflict
 from workspaces.models import Membership, Role
 

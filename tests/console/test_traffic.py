@@ -203,3 +203,22 @@ def test_a_rule_without_a_label_is_called_by_what_it_does(browser, url, log, dev
     for address in (url("event_list"), url("overview"), url("policy_shadow", log.policy.pk)):
         assert ">deny *.exec<" in browser.get(address).text
     assert ">deny *.exec<" in browser.get(url("event_detail", event.public_id), headers=HTMX).text
+
+
+def test_simulate_starts_from_the_policys_own_events_once_it_has_some(browser, url, log, policy):
+    def chosen():
+        return browser.get(url("policy_simulate", policy.pk)).context["form"]["events"].value()
+
+    assert chosen() == "all"
+    log.call("read")
+    assert chosen() == "own"
+
+
+def test_the_gallery_counts_events_that_a_pack_would_stop_even_if_they_were_stopped(browser, url, log):
+    log.call("Bash", "deny", {"command": "rm -rf /"})
+    log.offer("one", "two", "three")
+
+    effects = {pack.name: effect for pack, effect in browser.get(url("preset_effects")).context["effects"]}
+
+    assert (effects["block_destructive_shell"].changed, effects["strict_allow_list"].changed) == (1, 2)
+    assert "Would flag 1" in browser.get(url("preset_detail", "observe_only"), headers=HTMX).text

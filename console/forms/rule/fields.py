@@ -173,6 +173,7 @@ def read_rule(posted: QueryDict) -> JsonObject:
     verdict = rule["verdict"] = posted.get("verdict", "")
     stage = rule["stage"] = posted.get("stage") or ("result" if verdict == "mask" else "")
     rule["args_match"] = conditions.read_conditions(posted)
+    rule["from_event"] = before("from_event")
     if verdict in ("sanitize", "mask"):
         presets, earlier = posted.getlist("presets"), values.entries_of(before(verdict, "presets"))
         kept = [name for name in earlier if name in presets]

@@ -26,9 +26,11 @@ from console.views.responses import (
 )
 from firewall.engine import schema
 from firewall.engine.analyser import RuleWarning
+from firewall.engine.validation import parse_rule, to_document
 from firewall.models import Policy
 from firewall.services import policies, policy_diff, policy_review
 from firewall.services.policy_loading import compiled, stored_document
+from firewall.services.policy_privacy import readable_rule
 from firewall.services.rule_hits import Hits, rule_hits
 from workspaces.models import Role
 
@@ -67,7 +69,7 @@ def rule_list_context(request: WorkspaceRequest, policy: Policy, at_rule: int | 
     page = Paginator(entries, RULES_PER_PAGE).get_page(number)
     rows = [
         RuleRow(
-            entry.rule,
+            _as_seen_by(request, entry.rule),
             entry.position + 1,
             entry.expires <= now,
             warnings.get(entry.index, []),
@@ -86,6 +88,10 @@ def rule_list_context(request: WorkspaceRequest, policy: Policy, at_rule: int | 
         "warned": len(warnings),
         "can_reorder": request.membership.has(Role.DEVELOPER) and not search and not only_warned,
     }
+
+
+def _as_seen_by(request: WorkspaceRequest, rule: schema.Rule) -> schema.Rule:
+    return parse_rule(readable_rule(to_document(rule), request.membership)) if rule.from_event else rule
 
 
 def _mentions(rule: schema.Rule, text: str) -> bool:

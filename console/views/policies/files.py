@@ -18,7 +18,8 @@ from workspaces.models import Role
 @requires(Role.MEMBER)
 def policy_export(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
     file_format = "json" if request.GET.get("format") == "json" else "yaml"
-    return policy_downloads.download(fetch(request, Policy, policy_id), number_in(request.GET, "version"), file_format)
+    policy, version = fetch(request, Policy, policy_id), number_in(request.GET, "version")
+    return policy_downloads.download(policy, version, file_format, request.membership)
 
 
 @requires(Role.DEVELOPER)

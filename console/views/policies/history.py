@@ -8,7 +8,8 @@ from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.policies.shared import number_in, version_seen
 from console.views.responses import errors_as_messages, redirect_to
 from firewall.models import Policy
-from firewall.services import policies, policy_diff
+from firewall.services import policies
+from firewall.services.policy_history import changes_between
 from workspaces.models import Role
 
 VERSIONS_PER_PAGE = 20
@@ -18,16 +19,15 @@ VERSIONS_PER_PAGE = 20
 def policy_history(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
     """`version` is compared with the one before it, or with the version `against`."""
     policy = fetch(request, Policy, policy_id)
-    shown = get_object_or_404(policy.versions, number=number_in(request.GET, "version") or policy.version)
+    versions = policy.versions.defer("document").order_by("-number")
+    shown = get_object_or_404(versions, number=number_in(request.GET, "version") or policy.version)
     against = number_in(request.GET, "against") or shown.number - 1
-    earlier = get_object_or_404(policy.versions, number=against).document if against else policy_diff.BLANK
-    versions = Paginator(policy.versions.defer("document").order_by("-number"), VERSIONS_PER_PAGE)
     context = {
         "policy": policy,
         "shown": shown,
         "against": against,
-        "changes": policy_diff.compare(earlier, shown.document),
-        "versions": versions.get_page(request.GET.get("page")),
+        "changes": changes_between(policy, against, shown.number, request.membership),
+        "versions": Paginator(versions, VERSIONS_PER_PAGE).get_page(request.GET.get("page")),
     }
     return render(request, "policies/history.html", context)
 

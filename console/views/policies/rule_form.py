@@ -27,6 +27,8 @@ from firewall.services.event_records import EventRecord
 from firewall.services.policies import EditedMeanwhile, InvalidPolicy
 from firewall.services.policy_diff import without_id
 from firewall.services.policy_loading import stored_document
+from firewall.services.policy_privacy import readable_rule
+from workspaces.errors import Conflict
 from workspaces.models import Role
 
 MAX_TOOLS_SHOWN = 12
@@ -39,7 +41,7 @@ def rule_start(request: WorkspaceRequest) -> HttpResponse:
     if request.method != "POST":
         others = request.workspace.policies.exclude(pk=policy.pk if policy else 0).order_by("name")
         place = "first" if event else "last"
-        return _page(request, policy, None, _prefilled(request, event), place=place, other_policies=others)
+        return _page(request, policy, None, _prefilled(request, policy, event), place=place, other_policies=others)
     draft = RuleDraft.posted(request.POST)
     if "live" in request.POST or not draft.rule:
         return _unsaved(request, policy, None, draft)
@@ -65,7 +67,7 @@ def rule_edit(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
         if saved is None:
             messages.info(request, "That rule has been deleted. The policy's earlier versions still show it.")
             return redirect_to(request, "policy_history", policy.pk)
-        return _page(request, policy, row, RuleDraft.of(without_id(saved)))
+        return _page(request, policy, row, RuleDraft.of(without_id(readable_rule(saved, request.membership))))
     draft = RuleDraft.posted(request.POST)
     if "live" in request.POST or not draft.rule:
         return _unsaved(request, policy, row, draft)
@@ -81,13 +83,13 @@ def rule_edit(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
     return redirect_to_url(request, next_url(request, rule_url(policy, row.pk)))
 
 
-def _prefilled(request: WorkspaceRequest, event: EventRecord | None) -> RuleDraft:
+def _prefilled(request: WorkspaceRequest, policy: Policy | None, event: EventRecord | None) -> RuleDraft:
     """Names of tools that were seen come as `tool`, and are never taken for globs. A glob comes as `glob`."""
     tools = list(dict.fromkeys(request.GET.getlist("tool") or ([event.tool_name] if event and event.tool_name else [])))
     named = [tool for tool in tools if rule_shortcuts.can_name(tool) and tool.isprintable()]
     if len(named) < len(tools):
         messages.warning(request, "A tool was left out, as its name would be read as a glob or cannot be typed.")
-    was_blocked = event is not None and "deny" in (event.verdict, event.shadow_verdict)
+    was_blocked = event is not None and event.denies
     verdict, stage = request.GET.get("verdict"), request.GET.get("stage")
     rule: JsonObject = {
         "tool_name_glob": SEPARATOR.join([*named, *filter(str.isprintable, request.GET.getlist("glob"))]),
@@ -101,6 +103,12 @@ def _prefilled(request: WorkspaceRequest, event: EventRecord | None) -> RuleDraf
         rule["expires_at"] = rule_shortcuts.expiry_of_exception()
         if event and event.key_name:
             rule["args_match"] = {"clauses": [rule_shortcuts.same_key(event)]}
+    elif policy and event and event.denies and rule["verdict"] == "allow":
+        # One false alarm is no reason to let every call of the tool through.
+        try:
+            rule |= rule_shortcuts.exception_for(event, policy)
+        except Conflict as refusal:
+            messages.warning(request, f"{refusal} As it stands, this rule allows far more than that one call.")
     # Nothing has been typed yet, so nothing is wrong yet.
     return RuleDraft(rule, RuleDraft.of(rule).rule)
 

@@ -9,10 +9,9 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from console.views.access import WorkspaceRequest
-from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy, Rule
 from firewall.services import event_records, policy_diff
-from firewall.services.policy_loading import stored_document
+from firewall.services.policy_history import changes_between
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,8 @@ def overtaken(
     request: WorkspaceRequest, policy: Policy, concerns: Callable[[policy_diff.Change], bool] = bool
 ) -> Overtaken:
     seen = version_seen(request)
-    before: JsonObject = stored_document(policy, seen) if 0 < seen <= policy.version else policy_diff.BLANK
-    changes = list(filter(concerns, policy_diff.compare(before, stored_document(policy))))
+    since = changes_between(policy, seen if seen <= policy.version else 0, policy.version, request.membership)
+    changes = list(filter(concerns, since))
     authors = policy.versions.filter(number__gt=seen).order_by("author").values_list("author", flat=True).distinct()
     return Overtaken(" or ".join(authors[:3]) or "Somebody", changes)
 

@@ -48,7 +48,8 @@ def policy_test(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
     if request.method == "POST":
         form = SampleCallForm(request.POST)
     elif sample := _prefill(request, policy, context):
-        form = SampleCallForm(SampleCallForm.data_of(sample))
+        from_event = request.GET.get("event") or getattr(sample, "from_event", "")
+        form = SampleCallForm(SampleCallForm.data_of(sample) | {"from_event": from_event})
     else:
         form = SampleCallForm(initial={"stage": "mcp"})
 
@@ -59,6 +60,7 @@ def policy_test(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
                 test = form.document() | {
                     "expect": request.POST.get("expect"),
                     "name": request.POST.get("name", "").strip(),
+                    "from_event": form.cleaned_data["from_event"],
                 }
                 sample_calls.add_test(policy, test, actor=request.membership)
                 messages.success(request, "Test saved. A change that breaks it will be refused.")

@@ -1,0 +1,26 @@
+"""Members read policies but not events, so what a policy took from an event is withheld from them."""
+
+from firewall.engine.jsontext import JsonObject
+from workspaces.models import Membership, Role
+
+# These match no call, so an exception that a member exports is never wider than the real one.
+_WITHHELD: JsonObject = {
+    "args_match": {"clauses": [{"path": "$", "op": "eq", "value": "[withheld]"}]},
+    "egress": {"deny": ["withheld.invalid"]},
+}
+
+
+def readable(document: JsonObject, reader: Membership) -> JsonObject:
+    """A policy's document as this reader may see it."""
+    if reader.has(Role.DEVELOPER):
+        return document
+    return document | {
+        "rules": [readable_rule(rule, reader) for rule in document["rules"]],
+        "tests": [test for test in document["tests"] if not test.get("from_event")],
+    }
+
+
+def readable_rule(rule: JsonObject, reader: Membership) -> JsonObject:
+    if reader.has(Role.DEVELOPER) or not rule.get("from_event"):
+        return rule
+    return rule | {name: stand_in for name, stand_in in _WITHHELD.items() if rule.get(name)}
