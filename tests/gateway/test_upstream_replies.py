@@ -108,3 +108,15 @@ def test_a_reply_that_unpacks_past_the_limit_is_refused(agent_under, model):
 def test_a_status_that_http_does_not_have_is_a_502(agent_under, model):
     model.sends("{}", status=999)
     assert agent_under([]).relay("chat", replies.request("chat")).status_code == 502
+
+
+def test_a_long_wait_for_a_call_is_filled_with_comments(agent_under, model):
+    (head, tail), go_on = halves("messages", [CALL]), threading.Event()
+    cut = tail.index(b"secret")
+    model.sends(head, tail[:cut], go_on, tail[cut:])
+    with agent_under([]).stream("messages") as reply:
+        chunks, received = reply.iter_bytes(), b""
+        while b": keep-alive" not in received:
+            received += next(chunks)
+        go_on.set()
+        assert (received + b"".join(chunks)).replace(b": keep-alive\n\n", b"") == head + tail

@@ -89,7 +89,7 @@ class ScriptedModel:
 
 
 async def _until(event):
-    for _ in range(3000):
+    for _ in range(6000):
         if event.is_set():
             return
         await asyncio.sleep(0.01)
