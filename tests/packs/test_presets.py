@@ -70,6 +70,11 @@ STOPPED = r"""
     psql -c 'update users set admin = true'
     psql -c 'delete from "Users"'
     dropdb shop
+    rm -rf /mnt/c/
+    sfdisk --delete /dev/sda
+    nvme format /dev/nvme0n1
+    for f in $(ls); do rm -r "$f"; done
+    for f in $(ls); do rm $f; done
     find / -type f -print0 | xargs -0 rm -f
     sudo chmod -R 777 /
     chown --recursive nobody /etc/
@@ -107,6 +112,7 @@ EVERYDAY = r"""
     sudo chown -R "$USER" /usr/local ~/.npm "$dir"
     cat * */*/*
     rm -rf */bin */lib
+    for f in $(ls); do rm "$f"; done
     curl -O https://a.example/starter/.env
 """
 

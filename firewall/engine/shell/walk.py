@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from firewall.engine.shell.expansion import Expander
 from firewall.engine.shell.line import Command, Line
-from firewall.engine.shell.marks import COMPUTED
+from firewall.engine.shell.marks import COMPUTED, SEVERAL
 from firewall.engine.shell.paths import STANDARD_INPUT, normalised
 from firewall.engine.shell.syntax import (
     Block,
@@ -167,7 +167,8 @@ class Walk(ABC):
 
     def _block(self, block: Block, streams: Streams) -> str:
         self._expanding = (streams, len(self.commands))
-        items = either(item for items in self.expander.arguments(block.words) for item in items)
+        # However many words an item turns into, the loop's variable holds one at a time.
+        items = either(item.removeprefix(SEVERAL) for items in self.expander.arguments(block.words) for item in items)
         outputs: list[str] = []
         if block.redirects:
             streams, outputs = self.redirected(block.redirects, streams)

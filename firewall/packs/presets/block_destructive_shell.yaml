@@ -17,7 +17,7 @@ hazards:
     args: [/, "~", /home, /etc, /usr, /var, /bin, /sbin, /lib, /lib32, /lib64, /boot, /dev, /proc, /sys, /opt, /srv,
            /usr/bin, /usr/sbin, /usr/lib, /usr/lib64, /usr/include, /usr/share, /usr/local, /usr/local/bin,
            /usr/local/lib, /var/lib, /var/log, /etc/ssh, /etc/systemd, /Users, /System, /Library, /Applications,
-           /Volumes, /private, /private/etc, /private/var]
+           /Volumes, /private, /private/etc, /private/var, /boot/efi, /boot/grub, /c, /mnt/c, "C:"]
   - &recursive_permissions
     program: [chmod, chown, chgrp]
     flags: [R|recursive]
@@ -39,8 +39,9 @@ hazards:
     redirects_to: *disks
     named_files_only: true
   - &repartitioning
-    program: [parted, sgdisk, diskutil, cryptsetup]
-    args: [mklabel, mktable, -Z, --zap*, erase*, zeroDisk, secureErase, partitionDisk, luksFormat, luksErase]
+    program: [parted, sgdisk, diskutil, cryptsetup, sfdisk, nvme]
+    args: [mklabel, mktable, -Z, --zap*, erase*, zeroDisk, secureErase, partitionDisk, luksFormat, luksErase,
+           --delete, format, sanitize]
 
 policy:
   rules:
