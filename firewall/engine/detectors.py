@@ -33,6 +33,7 @@ class Detector:
         *,
         hint: str,
         patterns: list[str],
+        rare: dict[str, str] | None = None,
         check: Callable[[str], int] = len,
         key: str = "",
         value: str = "",
@@ -41,17 +42,18 @@ class Detector:
         self.label = label
         # An RE2 pattern that any text with a match has. One pass over all hints spares most texts the rest.
         self.hint = f"{hint}|(?i:{key})" if key else hint
-        self._sources = patterns
+        # Each pattern with a text that must occur for it to be tried, which spares most texts the `rare` ones.
+        self._sources = [*(("", source) for source in patterns), *(rare or {}).items()]
         self._check = check
         # A value that is too plain to tell alone counts when the key, or the name before it in a text, says so.
         self._key = key
         self._value = value if "?P<secret>" in value else f"(?P<secret>{value})"
 
     @cached_property
-    def _patterns(self) -> list[tuple[re.Pattern[str], Callable[[str], int]]]:
-        patterns = [(re.compile(source), self._check) for source in self._sources]
+    def _patterns(self) -> list[tuple[str, re.Pattern[str], Callable[[str], int]]]:
+        patterns = [(needed, re.compile(source), self._check) for needed, source in self._sources]
         if self._key:
-            patterns.append((re.compile(rf"(?i:{self._key})(?:{ASSIGNS}| (?:is )?){self._value}{END}"), len))
+            patterns.append(("", re.compile(rf"(?i:{self._key})(?:{ASSIGNS}| (?:is )?){self._value}{END}"), len))
         return patterns
 
     def claims(self, key: str) -> bool:
@@ -61,8 +63,8 @@ class Detector:
     def spans(self, text: str, key: str) -> Iterator[Span]:
         if self._key and re.search(f"(?i:{self._key})$", key[-64:]) and (whole := re.fullmatch(self._value, text)):
             yield whole.span("secret")
-        for pattern, check in self._patterns:
-            for match in pattern.finditer(text):
+        for needed, pattern, check in self._patterns:
+            for match in pattern.finditer(text) if needed in text else ():
                 group = "secret" if pattern.groupindex else 0
                 if match[group] and (length := check(match[group])):
                     yield match.start(group), match.start(group) + length
@@ -234,10 +236,11 @@ PRESETS = {
                 rf"|(?:(?<![{_LETTERS}_.%+-])(?!(?<=\\)[nrt][{_LETTERS}])|(?<=\\[nrt]))[.%+-]*+(?!git@[a-z.]{{1,60}}:)"
                 rf"(?P<secret>(?:[OoDd]')?[{_LETTERS}_][{_LETTERS}_.%+-]*+"
                 rf"@{_DOMAIN})(?![0-9])",
-                # Percent-encoded, as in a query string.
-                r"(?:(?<![A-Za-z0-9_.%+-])(?!(?<=\\)[nrt])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})(?<!%2[Bb]))"
-                rf"(?P<secret>(?:[A-Za-z0-9_.+-]|%2[Bb]){{1,64}}+%40{_DOMAIN})(?![0-9])",
             ],
+            rare={
+                "%40": r"(?:(?<![A-Za-z0-9_.%+-])(?!(?<=\\)[nrt])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})(?<!%2[Bb]))"
+                rf"(?P<secret>(?:[A-Za-z0-9_.+-]|%2[Bb]){{1,64}}+%40{_DOMAIN})(?![0-9])",
+            },
             check=_if_address,
         ),
         Detector(

@@ -1,7 +1,8 @@
 """The destinations of a call, and whether an egress rule matches one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from firewall.engine.gaps import is_marked
@@ -73,13 +74,15 @@ def _search(value: Any, key: str, tool: str, context: Context, embeddings: int) 
     while stack:
         key, value = stack.pop()
         if isinstance(value, dict):
-            stack.extend((name.lower(), child) for name, child in pairs_of(value))
+            for name, child in pairs_of(value):
+                stack.append((name.lower(), child))
             continue
-        if not isinstance(value, str | list) or (context.payload.partial and is_marked(value)):
+        if not isinstance(value, (str, list)) or (context.payload.partial and is_marked(value)):
             continue
         is_shell = key in _SHELL_KEYS or (key in _INPUT_KEYS and _SHELL_TOOL.search(tool))
         if is_shell and not (key == "commands" and isinstance(value, list)):
-            yield from ((destination, value) for destination in _of_shell_line(value, context))
+            for destination in _of_shell_line(value, context):
+                yield destination, value
         if isinstance(value, list):
             stack.extend(("" if is_shell and key != "commands" else key, child) for child in value)
         elif key == "prompt" and "fetch" in tool.lower():
@@ -95,12 +98,12 @@ def _search(value: Any, key: str, tool: str, context: Context, embeddings: int) 
 
 def _of_url(text: str) -> Destination:
     """Text that only begins with a URL is prose, and its odd end does not make the host unsure."""
-    hosts = url_readings(text)
     first, *rest = text.split(maxsplit=1)
-    if rest:
-        valid = [host for host in hosts + url_readings(first.rstrip(_PUNCTUATION)) if host is not None]
-        hosts = [*valid] or hosts
-    return tuple(dict.fromkeys(hosts))
+    if not rest:
+        return tuple(readings(text))
+    hosts = url_readings(text)
+    valid = [host for host in hosts + url_readings(first.rstrip(_PUNCTUATION)) if host is not None]
+    return tuple(dict.fromkeys(valid or hosts))
 
 
 def _looks_like_a_host(host: Host | None) -> bool:
@@ -108,6 +111,12 @@ def _looks_like_a_host(host: Host | None) -> bool:
 
 
 def _of_shell_line(command: str | list[Any], context: Context) -> list[Destination]:
+    return [(None,) if target is None else tuple(readings(target)) for target in _shell_search()(command, context)]
+
+
+@cache
+def _shell_search() -> Callable[[str | list[Any], Context], list[str | None]]:
+    """The shell reader is slow to import, and even a repeated `import` takes microseconds."""
     from firewall.engine import shell
 
-    return [(None,) if target is None else tuple(readings(target)) for target in shell.destinations(command, context)]
+    return shell.destinations

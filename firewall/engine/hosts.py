@@ -21,6 +21,8 @@ _SECOND_URL = re.compile(r"\s[a-z]{2,10}+://", re.I)
 _DISPLAY_NAME = re.compile(r'"[^"@]*+"')
 _MAILBOX = re.compile(r"(?:[^<>@]*+<)?[^\s<>@]*+((?:@[^\s<>@]++)++)\s*+>?")
 _MAIL_HEADER = re.compile(r"[?&](?:to|cc|bcc)=([^&]*+)", re.I)
+# The usual URL, which every client reads alike.
+_PLAIN_URL = re.compile(r"https?://((?:[a-z0-9-]{1,63}+\.){1,9}+[a-z]{2,63}+)(?::[0-9]{1,5})?(?:/\S*+)?")
 _MAX_HOST = 4096
 
 
@@ -33,6 +35,8 @@ def readings(text: str) -> list[Host | None]:
 
     A URL that has no host by nature, such as a `file:` one, has no readings.
     """
+    if plain := _PLAIN_URL.fullmatch(text):
+        return [plain[1]]
     text = text.strip(_PADDING)
     if is_url(text):
         found = url_readings(text)

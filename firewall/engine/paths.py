@@ -41,6 +41,8 @@ class Path:
         self.key = ""
         # The arguments that the path names, when that is all it does: `$.command`, `$['command','cmd']`.
         self._names: tuple[str, ...] = ()
+        # The arguments that it starts from. Most calls have none of them, or the path goes no further.
+        self._first_names: tuple[str, ...] = ()
         self._steps: list[tuple[Step, bool]] = []
         self._query: Callable[[Any], list[Any]] | None = None
         # Many tools take one value where they take a list, so `$.to[*]` also selects a `to` that is no list.
@@ -53,6 +55,8 @@ class Path:
         while step := _STEP.match(text, position):
             self._steps.append((_read_step(step), bool(step["deep"])))
             position = step.end()
+        if self._steps and isinstance(first := self._steps[0][0], tuple) and not self._steps[0][1]:
+            self._first_names = first
         if position < len(text):
             from firewall.engine.path_queries import compile_query
 
@@ -77,10 +81,13 @@ class Path:
         if self.is_caller:
             return [self._of_caller(context)]
         root, partial = context.payload.value, context.payload.partial
-        if self._names and type(root) is dict and not partial:
-            if len(self._names) == 1:
-                return [root[self.key]] if self.key in root else []
-            return [root[name] for name in self._names if name in root]
+        if self._first_names and type(root) is dict and not partial:
+            found = []
+            for name in self._first_names:
+                if name in root:
+                    found.append(root[name])
+            if self._names or not found:
+                return found
         nodes = [root]
         doubts: list[Any] = []
         for count, (step, deep) in enumerate(self._steps, 1):

@@ -1,7 +1,9 @@
 import random
 
 import pytest
+import sqlglot
 
+from firewall.engine.sql.simple import is_simple_select
 from tests.engine.helpers import truth_of
 
 WRITES = ["insert", "update", "delete", "drop", "truncate", "alter", "create"]
@@ -117,6 +119,25 @@ def test_a_denied_statement_stays_denied_however_it_is_spelled():
         text = rng.choice(wrappers).format(spelled)
         assert truth_of("sql", ["delete"], text) is not False, text
         assert truth_of("sql", ["select"], text) is not True, text
+
+
+def test_what_skips_the_parser_is_a_select_to_the_parser_too():
+    rng = random.Random(1)
+    query = (
+        "SELECT DISTINCT a, t.b AS c, count(*) FROM t JOIN s ON t.a = s.a WHERE a > 0 AND b LIKE '' OR c IN (0, 0)"
+        " AND d IS NOT NULL GROUP BY a ORDER BY a DESC LIMIT 0"
+    )
+    assert is_simple_select(query)
+    skipped = 0
+    for _ in range(2000):
+        words = query.split()
+        at = rng.randrange(len(words))
+        words[at : at + rng.randrange(4)] = rng.sample([*words, "INTO", "DELETE", "(", "@a"], rng.randrange(2))
+        if is_simple_select(text := " ".join(words)):
+            skipped += 1
+            assert isinstance(sqlglot.parse_one(text, read="postgres"), sqlglot.exp.Select), text
+            assert "INTO" not in text and "DELETE" not in text
+    assert skipped > 100
 
 
 def test_past_the_parsers_budget_only_plain_statements_are_told():

@@ -1,5 +1,6 @@
 """Whether one command fits what a `runs` value describes."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
@@ -29,14 +30,17 @@ class Programs:
         self._paths = Patterns(normalised(glob) for glob in globs if "/" in glob)
         self._names_of_paths = Patterns(glob.rpartition("/")[2].lower() for glob in globs if "/" in glob)
         self._exact_names = frozenset(self._names.globs)
-        self._only_exact = not any("*" in glob for glob in globs)
+        # The longest stretch of each glob that has a wildcard: a name without any of them matches none.
+        stems = [max(glob.split("*"), key=len) for glob in self._names.globs if "*" in glob]
+        self._has_wildcards = bool(stems)
+        self._could_match = re.compile("|".join(map(re.escape, stems))).search
 
     def absent_from(self, line: Line) -> bool:
         if line.has_unknown_program or self._paths.globs:
             return False
-        if self._only_exact:
-            return self._exact_names.isdisjoint(line.programs)
-        return not any(map(self._names.match, line.programs))
+        return self._exact_names.isdisjoint(line.programs) and not (
+            self._has_wildcards and self._could_match("\n".join(line.programs))
+        )
 
     def judge(self, command: Command) -> Truth:
         program, path = command.program, command.path
@@ -44,6 +48,8 @@ class Programs:
             return False
         if find_mark(program):
             return None if self._names.may_match(program) or self._names_of_paths.may_match(program) else False
+        if not (self._paths.globs or self._has_wildcards or program in self._exact_names):
+            return False
         if self._paths.globs and self._paths.match(normalised(path)) and not find_unknown(path):
             return True
         if self._names.match(program):
@@ -88,7 +94,9 @@ class Description:
             return True
         if (self._targets and not line.writes_files) or (self._feeders and len(line.commands) < 2):
             return False
-        return not (self._programs and self._programs.absent_from(line))
+        if self._programs and self._programs.absent_from(line):
+            return False
+        return not (self._feeders and self._feeders.absent_from(line))
 
     def feeding(self, line: Line) -> Totals:
         """Running totals of the commands that are, and that may be, the `piped_from` program."""
@@ -130,6 +138,8 @@ class Description:
         if not self._args:
             return truth
         words = files_named(command) if self._named_only else command.args
+        if not words and not command.reads:
+            return False
         if len(needed) == 1 and not command.args[needed[0]].startswith(SEVERAL) and not self._named_only:
             # One word cannot be both the flag and the file.
             words = words[: needed[0]] + words[needed[0] + 1 :]

@@ -63,6 +63,7 @@ _SOCAT_ADDRESS = re.compile(
 )
 _HOST_IN_LIST = re.compile(r"\[[^\[\]]*\]|[^:,]+")
 _SSH_HOST_SETTING = re.compile(r"(?i:hostname|proxyjump)[= ]+(.+)")
+_CURL_PATTERN = re.compile(r"[{\[*]").search
 _HTTP_METHODS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"})
 
 
@@ -80,6 +81,8 @@ def destinations(value: str | list[object], context: Context) -> list[str | None
 
 
 def _settled(place: str) -> str | None:
+    if place.isascii() and not _CURL_PATTERN(place):
+        return place
     place = as_typed(place)
     host = (_AUTHORITY.findall(place) or [""])[0].rpartition("@")[2]
     # curl expands `{a,b}` and `[1-9]` by itself.

@@ -14,6 +14,7 @@ _SEARCH_OPTIONS = valued(
     "e regexp expression f file A B C m g glob include exclude exclude-dir context after-context before-context"
 )
 _IDENTITY_OPTION = valued("i e exclude")
+_NO_FILE = re.compile(r"--exclude|https?://|-[\w-]*$").match
 # What these programs put before a file's name, within the same word.
 _FILE_PREFIXES = {
     "curl": re.compile(r"^(?:[^@<:/]*+[@<]|-T|--upload-file=)"),
@@ -68,12 +69,12 @@ def files_named(command: Command) -> list[str]:
         has_pattern = values_of(options, ("e", "regexp", "expression", "f", "file"))
         return values_of(options, ("f", "file")) + operands[0 if has_pattern else 1 :]
     if prefix := _FILE_PREFIXES.get(command.program):
-        return [prefix.sub("", arg) for arg in command.args if not arg.startswith(("http://", "https://"))]
+        return [prefix.sub("", arg) for arg in command.args if not _NO_FILE(arg)]
     if command.program in ("scp", "rsync"):
         return _IDENTITY_OPTION.read(command.args)[1]
     if command.program == "cp" and len(command.args) > 1 and command.args[-2].startswith(command.args[-1] + "."):
         return command.args[:-1]  # `cp .env.example .env` only starts a file from its template.
-    return [arg for arg in command.args if not arg.startswith("--exclude")]
+    return [arg for arg in command.args if not _NO_FILE(arg)]
 
 
 def _spellings(word: str, directory: str) -> list[str]:

@@ -9,6 +9,8 @@ from typing import Any
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 
+from firewall.engine.sql.simple import is_simple_select
+
 # The names that one statement answers to, the narrowest first: ("delete_all", "delete").
 Kinds = tuple[str, ...]
 UNREAD: Kinds = ()
@@ -94,6 +96,8 @@ def parse_skeleton(skeleton: str) -> list[Kinds] | None:
         return None
     if (plain := plain_kind(skeleton)) is not None:
         return [plain, ("insert",)] if plain == ("copy",) else [plain]
+    if is_simple_select(skeleton):
+        return [("select",)]
     if explain := _EXPLAIN.match(skeleton):
         return _explained(explain[0].lower(), skeleton[explain.end() :])
     if replaces := _REPLACE.match(skeleton):
