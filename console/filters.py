@@ -13,6 +13,7 @@ from firewall import event_ids
 from firewall.engine import schema
 from firewall.pipeline.records import MAX_TEXT, storable
 from firewall.services.event_filter import EventFilter, Values
+from firewall.services.event_groups import SHADOW_VERDICTS
 
 EXCLUDE = "exclude_"
 MAX_VALUES = 20
@@ -50,7 +51,7 @@ class Facet(NamedTuple):
 
 FACETS = {
     "verdict": Facet("Verdict", choices=schema.VERDICTS, help="The event's own verdict."),
-    "shadow_verdict": Facet("Shadow verdict", choices=("deny", "sanitize", "mask"), help="What would have happened."),
+    "shadow_verdict": Facet("Shadow verdict", choices=SHADOW_VERDICTS, help="What would have happened."),
     "surface": Facet("Surface", choices=schema.STAGES),
     "is_offer": Facet("Offer", _flag, ("true", "false"), "Whether the event lists a request's offered tools."),
     "tool_name": Facet("Tool", help="A case-sensitive glob. It also finds offers that list the tool."),

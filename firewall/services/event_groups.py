@@ -9,6 +9,7 @@ from firewall.pipeline.records import Outcome
 from firewall.services.sql import chunked
 
 SHADOW_PREFIX = "would_"
+SHADOW_VERDICTS = ("deny", "sanitize", "mask")
 
 # A tool of a group, read back as the gateway wrote it.
 Tool = Outcome

@@ -62,7 +62,10 @@ class Replay:
                     continue
                 known = self._without_arguments[situation] = self._first_look(groups[group_id], *situation[1:])
             finding, call, refusal = known
-            if call and arguments:
+            # All that is kept of arguments past the size limit, which no rule got to judge.
+            if gaps and arguments == "{}":
+                finding = self._compare(groups[group_id], [None])
+            elif call and arguments:
                 key = (situation, arguments, gaps)
                 if key not in by_arguments:
                     decision = self._decide(call, refusal, arguments, gaps)
@@ -134,14 +137,18 @@ class Replay:
         return decision
 
     def _compare(self, group: Group, decisions: Sequence[Decision | None]) -> Finding:
-        changes, unjudged = [], []
+        changes: list[tuple[str, str, str, int | None, str]] = []
+        unjudged = []
         for tool, decision in zip(group.tools, decisions, strict=True):
             if decision is None:
                 unjudged.append(tool.tool_name)
                 continue
-            before = "" if self._afresh else tool.verdict if group.is_offer else group.outcome
+            before = tool.verdict if group.is_offer else group.outcome
             after = outcome_of(decision.verdict, decision.shadow_verdict)
-            if guards(after) if self._afresh else before != after:
+            if self._afresh:
+                if guards(after):
+                    changes.append((tool.tool_name, "", after, None, ""))
+            elif before != after:
                 changes.append((tool.tool_name, before, after, decision.rule_id, self._label_of(decision)))
         return Finding(tuple(changes), tuple(unjudged))
 

@@ -14,6 +14,7 @@ from firewall.engine.egress import destinations
 from firewall.engine.gaps import has_gap
 from firewall.engine.globs import SEPARATOR
 from firewall.engine.jsontext import JsonObject
+from firewall.engine.names import guards
 from firewall.engine.paths import Doubt, compile_path
 from firewall.engine.truth import Context
 from firewall.engine.validation import parse_policy
@@ -63,25 +64,25 @@ def allow_for_an_hour(event: EventRecord, *, actor: Membership) -> tuple[Policy,
     policy = Policy.objects.filter(workspace_id=actor.workspace_id, pk=event.policy_id or 0).first()
     if policy is None or event.key_name is None:
         raise Conflict("The policy or the key of this event no longer exists.")
-    rule = exception_for(event, policy)
+    current = compiled(policy)
+    position = next((entry.position + 1 for entry in current.rules if entry.rule.id == event.rule_id), None)
+    rule = exception_for(event, policy, position)
     clauses = [same_key(event), *rule.get("args_match", {}).get("clauses", ())]
     rule |= {
         "label": f"Allow {event.tool_name} for an hour"[: schema.MAX_NAME],
         "args_match": {"clauses": clauses},
         "expires_at": expiry_of_exception(),
     }
-    current, call = compiled(policy), recorded_call(event)
-    position = next((entry.position + 1 for entry in current.rules if entry.rule.id == event.rule_id), None)
     with as_validation_error():
         draft = compile_policy(parse_policy(with_rule_added(stored_document(policy), rule, position)))
-    decision = stored.replay(draft, call, event.arguments, event.arguments_gaps, time.time())
+    decision = stored.replay(draft, recorded_call(event), event.arguments, event.arguments_gaps, time.time())
     if decision and denies(decision):
         raise NoNarrowException(f"The call would still be blocked: {decision.reason}.")
     return policy, add_rule(policy, rule, actor=actor, position=position, expected_version=policy.version)
 
 
-def exception_for(event: EventRecord, policy: Policy) -> JsonObject:
-    """A rule that allows the event's tool, with the same values wherever the policy looks."""
+def exception_for(event: EventRecord, policy: Policy, position: int | None) -> JsonObject:
+    """A rule for `position` (from 1; None is last) that allows the event's tool with the values that it had."""
     if event.tool is None or not event.denies:
         raise Conflict("This event blocked nothing.")
     if event.surface == "result":
@@ -97,15 +98,18 @@ def exception_for(event: EventRecord, policy: Policy) -> JsonObject:
         if not hosts:
             raise NoNarrowException("The call's destination could not be told.")
         return rule | {"stage": "egress", "egress": {"deny": hosts}}
-    clauses = [_same_values(path, context) for path in _paths_read(compiled(policy), call)]
+    clauses = [_same_values(path, context) for path in _paths_read(compiled(policy), call, position)]
     return rule | ({"args_match": {"clauses": clauses}} if clauses else {})
 
 
-def _paths_read(policy: CompiledPolicy, call: ToolCall) -> list[str]:
+def _paths_read(policy: CompiledPolicy, call: ToolCall, position: int | None) -> list[str]:
     """What the rules that the exception may now pass over would have looked at, earlier exceptions aside."""
     paths = []
     for rule in policy.rules_for(call.name, call.namespace, call.server):
         if rule.stage in ("result", "egress") or (rule.verdict == "allow" and rule.rule.expires_at):
+            continue
+        # One that refuses or cleans ahead of the exception still has its say.
+        if guards(rule.verdict) and (position is None or rule.position + 1 < position):
             continue
         if rule.cleaner:
             paths.append("$")

@@ -8,9 +8,7 @@ from msgspec import Struct
 
 from firewall import event_ids
 from firewall.services.event_filter import EventFilter, by_group
-from firewall.services.event_groups import load_groups
-
-SHADOWED_VERDICTS = ["deny", "sanitize", "mask"]
+from firewall.services.event_groups import SHADOW_VERDICTS, load_groups
 
 
 class Shadowed(Struct):
@@ -33,7 +31,7 @@ class ShadowReport(Struct, frozen=True):
 
 
 def shadow_report(workspace_id: int, policy_id: int, first_id: int = 0) -> ShadowReport:
-    wanted = EventFilter({"policy_id": [policy_id], "shadow_verdict": SHADOWED_VERDICTS}, first_id=first_id)
+    wanted = EventFilter({"policy_id": [policy_id], "shadow_verdict": [*SHADOW_VERDICTS]}, first_id=first_id)
     sums = list(by_group(workspace_id, wanted).values_list("group_id").annotate(Count("id"), Max("id")))
     groups = load_groups([group_id for group_id, _, _ in sums])
     rows: dict[tuple[str, str, int | None], Shadowed] = {}

@@ -44,6 +44,16 @@ def test_it_lets_that_key_repeat_that_call_and_nothing_more(team):
     assert verdict(agent, command="rm notes.txt") == "deny"
 
 
+def test_values_that_only_an_earlier_rule_reads_may_vary_and_that_rule_still_holds(team):
+    anywhere = {"clauses": [{"path": "$", "op": "contains", "value": "secret"}]}
+    agent = Agent(team, [NO_RM | {"priority": 1, "args_match": anywhere}, NO_RM])
+
+    allow(agent, command="rm notes.txt", why="tidy")
+
+    assert verdict(agent, command="rm notes.txt", why="worded anew") == "allow"
+    assert verdict(agent, command="rm notes.txt", why="secret") == "deny"
+
+
 def test_a_tool_that_an_allow_list_lacks_is_allowed_whatever_its_arguments(team):
     agent = Agent(team, {"default_verdict": "deny"})
 

@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from firewall.pipeline.exchange import MAX_ARGUMENT_BYTES
 from tests.support import replies
 from tests.support.agent import Agent, add_upstreams
 from tests.support.server import wait_for
@@ -84,3 +85,15 @@ def test_counts_are_exact_while_roll_ups_run(server):
         return api.list("firewall/discovered-tools", q="a")[0]["description"]
 
     assert wait_for(burst_and_look) == "A"
+
+
+def test_a_call_refused_for_its_size_is_not_reported_as_newly_passed(server):
+    api = server.new_workspace()
+    agent = Agent(api, [])
+    with scripted_model() as model:
+        add_upstreams(api, model)
+        model.says(calls=[("write", {"text": "x" * MAX_ARGUMENT_BYTES})])
+        agent.relay("chat", replies.request("chat"))
+
+    report = api.request("POST", "firewall/simulate", json={"policy_id": agent.policy_id}).json()
+    assert (report["total"], report["changed"], report["unjudged"]) == (1, 0, 1)

@@ -106,7 +106,7 @@ def _prefilled(request: WorkspaceRequest, policy: Policy | None, event: EventRec
     elif policy and event and event.denies and rule["verdict"] == "allow":
         # One false alarm is no reason to let every call of the tool through.
         try:
-            rule |= rule_shortcuts.exception_for(event, policy)
+            rule |= rule_shortcuts.exception_for(event, policy, position=1)
         except Conflict as refusal:
             messages.warning(request, f"{refusal} As it stands, this rule allows far more than that one call.")
     # Nothing has been typed yet, so nothing is wrong yet.

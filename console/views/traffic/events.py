@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 from django.core.exceptions import BadRequest, ValidationError
-from django.http import Http404, HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
@@ -12,12 +12,13 @@ from console import event_downloads
 from console.event_links import RANGES, LogLinks
 from console.filters import FACETS, EventFilterForm
 from console.views.access import WorkspaceRequest, requires
+from console.views.policies.shared import fetch_event
 from console.views.responses import url_of, wants_fragment
 from firewall import event_ids
 from firewall.models import Key, Policy
 from firewall.services import event_search
 from firewall.services.event_filter import EventFilter
-from firewall.services.event_records import EventRecord, find_event
+from firewall.services.event_records import EventRecord
 from firewall.services.rule_names import rule_names
 from workspaces.models import Role
 
@@ -39,9 +40,7 @@ def event_list(request: WorkspaceRequest) -> HttpResponse:
 
 @requires(Role.DEVELOPER)
 def event_detail(request: WorkspaceRequest, event_id: str) -> HttpResponse:
-    if not (event := find_event(request.workspace.pk, event_id)):
-        raise Http404
-    context = _detail(request, event)
+    context = _detail(request, fetch_event(request, event_id))
     return render(request, "events/_detail.html", context) if wants_fragment(request) else _render_log(request, context)
 
 

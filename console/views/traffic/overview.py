@@ -15,6 +15,7 @@ from firewall import event_ids
 from firewall.services import event_counts, event_search, tallies
 from firewall.services.event_counts import Ranked
 from firewall.services.event_filter import EventFilter
+from firewall.services.event_groups import SHADOW_VERDICTS
 from firewall.services.tallies import DAY, HOUR
 from workspaces.models import Role
 
@@ -68,7 +69,7 @@ def overview(request: WorkspaceRequest) -> HttpResponse:
 
 def _outcome_url(links: LogLinks, outcome: str) -> str:
     if outcome == "audit":  # which is also the verdict of all that shadow mode let pass
-        return links.only(verdict="audit", exclude_shadow_verdict="deny,sanitize,mask")
+        return links.only(verdict="audit", exclude_shadow_verdict=",".join(SHADOW_VERDICTS))
     return links.only(**dict([facet_of(outcome)]))
 
 

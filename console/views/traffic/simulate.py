@@ -12,9 +12,11 @@ from console.event_links import RANGES, LogLinks
 from console.filters import EventFilterForm
 from console.forms.simulate import SAVED, SimulateForm
 from console.views.access import WorkspaceRequest, fetch, requires
+from console.views.policies.shared import number_in
 from console.views.responses import errors_on, redirect_to, submitted, url_of, wants_fragment
 from firewall.models import Policy, Simulation
 from firewall.services import simulations
+from firewall.services.event_groups import SHADOW_VERDICTS
 from firewall.services.policy_loading import compiled
 from firewall.services.rule_names import rule_names
 from firewall.services.shadow_report import shadow_report
@@ -39,8 +41,8 @@ def policy_simulate(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
             form.add_error(None, str(refusal))
             # htmx shows the form again only for a 422.
             status = 422 if request.htmx else 403
-    elif (run := request.GET.get("run", "")).isdecimal() and len(run) < 19:
-        simulation = simulations.visible_to(request.membership).filter(pk=int(run)).first()
+    elif run := number_in(request.GET, "run"):
+        simulation = simulations.visible_to(request.membership).filter(pk=run).first()
     context = {"policy": policy, "tab": "simulate", "form": form} | (_progress(simulation) if simulation else {})
     response = render(request, "simulate/_form.html" if wants_fragment(request) else "simulate/tab.html", context)
     response.status_code = status
@@ -76,7 +78,7 @@ def policy_shadow(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
         "ranges": RANGES,
         "chosen": chosen,
         "report": report,
-        "figures": [(verdict, report.by_verdict[verdict]) for verdict in ("deny", "sanitize", "mask")],
+        "figures": [(verdict, report.by_verdict[verdict]) for verdict in SHADOW_VERDICTS],
         "rows": [
             (row, links.only(tool_name=row.tool_name, shadow_verdict=row.shadow_verdict))
             for row in report.rows[:MAX_ROWS]

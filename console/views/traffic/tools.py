@@ -48,7 +48,7 @@ def tool_allow_list(request: WorkspaceRequest, key_id: int) -> HttpResponse:
         with errors_as_messages(request):
             document = rule_shortcuts.allow_list_document(name, request.POST.get("tools", "").splitlines())
             policy = policies.create_policy(document, actor=request.membership)
-            messages.success(request, f"Saved in shadow mode. Give it to {key.name} to see what it would block.")
+            messages.success(request, "Saved in shadow mode. Simulate shows what it would block.")
             return redirect_to(request, "policy_detail", policy.pk)
     called = coverage.called_by(request.workspace.pk, key.pk)
     listed = [tool.tool_name for tool in called if tool.passed and _fits_a_line(tool.tool_name)]
