@@ -9,7 +9,7 @@ import aiohttp
 
 from firewall.gateway.event_log import EventLog
 from firewall.gateway.http import Connection
-from firewall.gateway.offloading import judging, reading
+from firewall.gateway.offloading import HEAVY_TO_READ, judging, on_a_thread
 from firewall.gateway.providers import returned_headers
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.pipeline.replies import ReplyFilter, Steps
@@ -47,8 +47,8 @@ async def filtered(
         await connection.write(data)
 
     async def take(steps: Steps, deliver: Callable[[bytes], Awaitable[None]] = send) -> None:
-        size, advance = reply_filter.waiting_bytes, partial(next, steps, None)
-        while (step := await reading(size, advance)) is not None:
+        is_heavy = reply_filter.waiting_bytes > HEAVY_TO_READ
+        while (step := await on_a_thread(partial(next, steps, None)) if is_heavy else next(steps, None)) is not None:
             if isinstance(step, bytes):
                 await deliver(step)
             else:
@@ -66,7 +66,7 @@ async def filtered(
                     raise
             await send(sse.KEEP_ALIVE)
 
-    while True:
+    while not reply.content.at_eof():
         try:
             chunk = await (read_while_holding() if reply_filter.is_holding else reply.content.readany())
         except (aiohttp.ClientError, OSError):
@@ -74,8 +74,6 @@ async def filtered(
             if reply_filter.is_stream:
                 await take(reply_filter.end())
             raise
-        if not chunk:
-            break
         await take(reply_filter.feed(chunk))
     if reply_filter.is_stream or connection.started:
         await take(reply_filter.end())
