@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -15,8 +16,10 @@ from console.api import traffic_shapes as shapes
 from console.api.base import WorkspaceView
 from console.filters import EventFilterForm
 from firewall import event_ids
+from firewall.engine.problems import printable, unknown
 from firewall.services import event_counts, event_search
 from firewall.services.event_counts import Ranked
+from firewall.services.event_filter import EventFilter
 from firewall.services.event_groups import SHADOW_PREFIX
 from firewall.services.event_records import find_event
 from workspaces.models import Role
@@ -30,12 +33,21 @@ class EventsView(WorkspaceView):
     read_role = write_role = Role.DEVELOPER
     pagination_class = None
 
+    def wanted(self) -> EventFilter:
+        """A misspelt filter is refused: ignoring it would answer with every event."""
+        form = EventFilterForm(self.request.query_params)
+        known = [*form.fields, "limit", "format"]
+        for name in self.request.query_params:
+            if name not in known:
+                raise ValidationError({printable(name): unknown("filter", name, known)})
+        return form.wanted()
+
 
 class EventList(EventsView):
     @extend_schema(operation_id="events_list", parameters=[*shapes.filters(), shapes.LIMIT], responses=shapes.EVENTS)
     def get(self, request: Request) -> Response:
         """Newest first. A page can be short, or empty, and still have a `next`."""
-        wanted = EventFilterForm(request.query_params).wanted()
+        wanted = self.wanted()
         page = event_search.search(self.actor.workspace_id, wanted, limit=paging.limit_of(request), scan=API_SCAN)
         cursor = None if page.cursor is None else event_ids.to_public(page.cursor)
         return paging.page(request, [event_downloads.document_of(event) for event in page.events], cursor)
@@ -56,7 +68,7 @@ class EventExport(EventsView):
     )
     def get(self, request: Request) -> HttpResponseBase:
         """Every matching event, newest first, streamed."""
-        wanted, file_format = EventFilterForm(request.query_params).wanted(), request.query_params.get("format", "csv")
+        wanted, file_format = self.wanted(), request.query_params.get("format", "csv")
         return event_downloads.download(request._request, self.actor.workspace_id, wanted, file_format)
 
 
@@ -64,7 +76,7 @@ class EventAggregate(EventsView):
     @extend_schema(parameters=shapes.filters(), responses=shapes.AGGREGATE)
     def get(self, request: Request) -> Response:
         """The matching events by verdict: in all, over time, and for the ten commonest tools, rules and keys."""
-        summary = event_counts.summarise(self.actor.workspace_id, EventFilterForm(request.query_params).wanted())
+        summary = event_counts.summarise(self.actor.workspace_id, self.wanted())
         return Response(
             {
                 **_counts(summary.outcomes),

@@ -148,3 +148,9 @@ def test_a_filter_that_can_match_nothing_counts_nothing(reader, log, query):
     log.call("a")
     assert ids(reader, **query) == []
     assert reader.get(f"{EVENTS}/aggregate", query).json()["total"] == 0
+
+
+def test_a_misspelt_filter_is_refused_with_its_near_miss(api, developer):
+    reply = api(developer).get("/api/workspace/firewall/events", {"verdikt": "deny"})
+    assert reply.status_code == 400
+    assert 'Did you mean "verdict"?' in reply.json()["error"]["message"]
