@@ -66,26 +66,28 @@ def test_a_group_that_is_used_again_after_it_was_picked_stays(log, monkeypatch):
     assert Event.objects.get().group.tools.get().tool_name == "rare"
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
 @pytest.mark.django_db(transaction=True)
 def test_a_group_stays_while_a_gateway_is_committing_an_event_to_it(log):
     group = log.call("rare").group
     Event.objects.all().delete()
 
-    def expire():
-        retention.expire(seconds=60)
-        connection.close()
+    asks_for_the_lock = threading.Event()
 
-    def is_waiting():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'firewall_eventgroup'::regclass")
-            return cursor.fetchone()
+    def watch(execute, sql, *rest):
+        if sql.startswith(("BEGIN", "LOCK")):
+            asks_for_the_lock.set()
+        return execute(sql, *rest)
+
+    def expire():
+        with connection.execute_wrapper(watch):
+            retention.expire(seconds=60)
+        connection.close()
 
     expiring = threading.Thread(target=expire)
     with transaction.atomic():
         EventGroup.objects.bulk_create([group], ignore_conflicts=True)
         log.call("rare")
         expiring.start()
-        wait_for(lambda: is_waiting() or not expiring.is_alive())
+        wait_for(lambda: asks_for_the_lock.is_set() or not expiring.is_alive())
     expiring.join()
     assert Event.objects.get().group.tools.get().tool_name == "rare"
