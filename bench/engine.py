@@ -24,15 +24,15 @@ TYPICAL: dict[str, Callable[[int], ToolCall]] = {
     "shell: git status": lambda n: call("Bash", command=f"git status src/{n}"),
     "shell: a list with a pipe": lambda n: call("Bash", command=f"cd app && pytest -q tests/t{n}.py | tail -20"),
     "shell: curl": lambda n: call("Bash", command=f"curl -s https://api.example.com/items/{n}"),
-    "read a file": lambda n: call("Read", file_path=f"/work/app/src/module_{n}.py"),
-    "write 2 KB": lambda n: call("Write", file_path=f"/work/app/{n}.py", content="total = add(total, 1)\n" * 90),
+    "read a file": lambda n: call("Read", file_path=f"/srv/app/src/module_{n}.py"),
+    "write 2 KB": lambda n: call("Write", file_path=f"/srv/app/{n}.py", content="total = add(total, 1)\n" * 90),
     "fetch": lambda n: call("fetch", url=f"https://docs.example.com/guide/{n}"),
     "SQL, a shape seen before": lambda n: call("execute_sql", query=f"SELECT name FROM users WHERE id = {n}"),
     "SQL, a new shape": lambda n: call("execute_sql", query=f"SELECT name_{n} FROM users WHERE id = 1"),
     "another tool": lambda n: call("mcp__github__create_issue", title=f"Crash {n}", body="It fails on start."),
 }
 LARGE: dict[str, Callable[[int], ToolCall]] = {
-    "file content": lambda size: call("Write", file_path="/work/a.py", content=filled("x = f(token, 12)\n", size)),
+    "file content": lambda size: call("Write", file_path="/srv/a.py", content=filled("x = f(token, 12)\n", size)),
     "here-document": lambda size: call("Bash", command="cat > a <<'END'\n" + filled("a line\n", size) + "END"),
     "shell commands": lambda size: call("Bash", command=filled("echo one two; ", size)),
     "SQL rows": lambda size: call(
