@@ -20,8 +20,9 @@ class Payload(Struct, frozen=True):
     partial: bool = False
 
     @classmethod
-    def of_arguments(cls, arguments: Any, *, check_repeats: bool = True) -> Self:
+    def of_arguments(cls, arguments: Any) -> Self:
         """Arguments as they come: JSON text, an object or nothing. Text that does not parse stays text."""
+        may_repeat = True
         if isinstance(arguments, str):
             if not arguments or arguments.isspace():
                 return cls({})
@@ -29,12 +30,12 @@ class Payload(Struct, frozen=True):
                 arguments, repeats = jsontext.loads(arguments)
             except jsontext.JsonError:
                 return cls(arguments, "are not valid JSON")
-            check_repeats = bool(repeats)
+            may_repeat = bool(repeats)
         if arguments is None:
             return cls({})
         if not isinstance(arguments, dict):
             return cls(arguments, "are not a JSON object")
-        if check_repeats and any(jsontext.ambiguous_in(arguments)):
+        if may_repeat and any(jsontext.ambiguous_in(arguments)):
             return cls(arguments, "repeat a key")
         return cls(arguments)
 

@@ -13,7 +13,7 @@ from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
 from firewall.gateway.batching import Batcher
 from firewall.gateway.database import Database, DatabaseDown, Insert
-from firewall.pipeline.records import Entries, Group, Outcome, Record, digest, storable
+from firewall.pipeline.records import Entries, Group, GroupRow, Outcome, Record, digest, storable
 from firewall.wire.errors import Refusal
 
 logger = logging.getLogger(__name__)
@@ -22,17 +22,6 @@ _EPOCH_MICROSECONDS = int(event_ids.EPOCH.timestamp()) * 1_000_000
 _IDS_PER_MINUTE = 60 * event_ids.IDS_PER_SECOND
 # Retention counts on a group being written again soon after it has gone quiet.
 _REMEMBER_SECONDS = 600
-
-
-class _GroupRow(Struct):
-    id: int
-    workspace_id: int
-    key_id: int
-    policy_id: int | None
-    surface: str
-    verdict: str
-    shadow_verdict: str
-    is_offer: bool
 
 
 class _ToolRow(Outcome, frozen=True):
@@ -95,7 +84,7 @@ class EventLog:
         offered = {digest(definition): definition for entries in batch for definition in entries.definitions}
         definitions = {key: definition for key, definition in offered.items() if key not in self._written}
         inserts = [
-            Insert(models.EventGroup._meta.db_table, [_GroupRow(i, *astuple(group)[:-1]) for i, group in groups], True),
+            Insert(models.EventGroup._meta.db_table, [GroupRow(i, *astuple(group)[:-1]) for i, group in groups], True),
             Insert(models.GroupTool._meta.db_table, _tool_rows(groups), True),
             Insert(models.Event._meta.db_table, records),
             Insert(models.PendingCount._meta.db_table, _count_rows(records)),

@@ -35,6 +35,19 @@ class Group(Struct, frozen=True, cache_hash=True):
     tools: tuple[Outcome, ...]
 
 
+class GroupRow(Struct, frozen=True):
+    """A group under its id, without its tools, which have a table of their own."""
+
+    id: int
+    workspace_id: int
+    key_id: int
+    policy_id: int | None
+    surface: str
+    verdict: str
+    shadow_verdict: str
+    is_offer: bool
+
+
 class Record(Struct, gc=False):
     id: int
     workspace_id: int

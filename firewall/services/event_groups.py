@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 
-from msgspec import Struct
-
 from firewall.models import EventGroup, GroupTool
-from firewall.pipeline.records import Outcome
+from firewall.pipeline.records import GroupRow, Outcome
 from firewall.services.sql import chunked
 
 SHADOW_PREFIX = "would_"
@@ -20,15 +18,7 @@ def outcome_of(verdict: str, shadow_verdict: str | None) -> str:
     return SHADOW_PREFIX + shadow_verdict if shadow_verdict else verdict
 
 
-class Group(Struct, frozen=True):
-    id: int
-    workspace_id: int
-    key_id: int
-    policy_id: int | None
-    surface: str
-    verdict: str
-    shadow_verdict: str
-    is_offer: bool
+class Group(GroupRow, frozen=True):
     tools: list[Tool] = []
 
     @property
@@ -44,7 +34,7 @@ class Group(Struct, frozen=True):
 def load_groups(group_ids: Collection[int]) -> dict[int, Group]:
     groups: dict[int, Group] = {}
     for ids in chunked(group_ids):
-        rows = EventGroup.objects.filter(id__in=ids).values_list(*Group.__struct_fields__[:-1])
+        rows = EventGroup.objects.filter(id__in=ids).values_list(*GroupRow.__struct_fields__)
         groups.update((row[0], Group(*row)) for row in rows)
         tools = GroupTool.objects.filter(group_id__in=ids).order_by("group_id", "position")
         for row in tools.values_list("group_id", *Tool.__struct_fields__):

@@ -10,24 +10,8 @@ from firewall.engine import jsontext
 from firewall.models import Event, Key
 from firewall.services.event_groups import Tool, load_groups, outcome_of
 
-_OWN_FIELDS = (
-    "id",
-    "policy_version",
-    "reason",
-    "request_id",
-    "run_id",
-    "user",
-    "caller_role",
-    "client_address",
-    "model",
-    "call_id",
-    "destination",
-    "arguments",
-    "arguments_gaps",
-)
 
-
-class EventRecord(Struct, frozen=True):
+class _OwnColumns(Struct, frozen=True):
     id: int
     policy_version: int | None
     reason: str
@@ -41,6 +25,9 @@ class EventRecord(Struct, frozen=True):
     destination: str
     arguments: str
     arguments_gaps: str
+
+
+class EventRecord(_OwnColumns, frozen=True):
     verdict: str
     shadow_verdict: str
     surface: str
@@ -104,14 +91,15 @@ def find_event(workspace_id: int, public_id: str) -> EventRecord | None:
 def load_records(workspace_id: int, ids: list[int]) -> list[EventRecord]:
     """Newest first, in four queries however many there are."""
     # The workspace is checked here, not in SQL, where it could tempt the planner away from the primary key.
-    found = Event.objects.filter(id__in=ids).order_by("-id").values_list("workspace_id", "group_id", *_OWN_FIELDS)
+    own = _OwnColumns.__struct_fields__
+    found = Event.objects.filter(id__in=ids).order_by("-id").values_list("workspace_id", "group_id", *own)
     rows = [row for row in found if row[0] == workspace_id]
     groups = load_groups({row[1] for row in rows})
     keys = Key.objects.filter(workspace_id=workspace_id, id__in={group.key_id for group in groups.values()})
     key_names = dict(keys.values_list("id", "name"))
     return [
         EventRecord(
-            **dict(zip(_OWN_FIELDS, row[2:], strict=True)),
+            **dict(zip(own, row[2:], strict=True)),
             verdict=group.verdict,
             shadow_verdict=group.shadow_verdict,
             surface=group.surface,
