@@ -7,6 +7,7 @@ from rest_framework.test import APIClient
 from tests.support.cast import add_member
 from tests.support.log import Log
 from tests.support.server import running_server
+from tests.support.upstream import scripted_model
 from workspaces.models import Role, Workspace
 from workspaces.services.tokens import create_token
 
@@ -100,3 +101,16 @@ def count_queries(django_assert_max_num_queries):
         return len(queries)
 
     return count
+
+
+# Started before the browser, whose event loop leaves no room to start another.
+@pytest.fixture(scope="session")
+def running_model():
+    with scripted_model() as model:
+        yield model
+
+
+@pytest.fixture
+def model(running_model):
+    running_model.reset()
+    return running_model

@@ -10,22 +10,8 @@ from playwright.sync_api import expect
 from tests.support import needs
 from tests.support.browser import serious_faults, watched_page
 from tests.support.cast import PASSWORD
-from tests.support.upstream import scripted_model
 
 BLOCKED = 'tool "shell__exec" blocked by firewall'
-
-
-# Started before the browser, whose event loop leaves no room to start another.
-@pytest.fixture(scope="session")
-def running_model():
-    with scripted_model() as model:
-        yield model
-
-
-@pytest.fixture
-def model(running_model):
-    running_model.reset()
-    return running_model
 
 
 @pytest.fixture
