@@ -7,6 +7,7 @@ from rest_framework.response import Response
 
 from console.api.base import Collection, IdField, LinesField, StrictSerializer
 from firewall.models import Key
+from firewall.models.identity import IdentityMode, IdentitySettings
 from firewall.services import keys
 from workspaces.models import Role, User
 
@@ -25,6 +26,21 @@ class OwnerField(serializers.CharField):
         raise serializers.ValidationError("The owner must be a member of this workspace.")
 
 
+class IdentitySerializer(StrictSerializer):
+    """A setting that is left out stays as it is."""
+
+    mode = serializers.ChoiceField(IdentityMode.choices, required=False)
+    secret = serializers.CharField(write_only=True, required=False, allow_blank=True, trim_whitespace=False)
+    jwks_url = serializers.CharField(required=False, allow_blank=True)
+    issuer = serializers.CharField(required=False, allow_blank=True)
+    audience = serializers.CharField(required=False, allow_blank=True)
+    user_claim = serializers.CharField(required=False, allow_blank=True, help_text="By default, `sub`.")
+    role_claim = serializers.CharField(required=False, allow_blank=True, help_text="By default, `role`.")
+
+    def to_representation(self, identity: dict[str, str]) -> dict[str, str]:
+        return IdentitySettings(**identity).shown()
+
+
 class KeySerializer(StrictSerializer):
     id = serializers.IntegerField(read_only=True)
     name = serializers.CharField()
@@ -36,6 +52,10 @@ class KeySerializer(StrictSerializer):
     upstreams = LinesField()
     model_globs = LinesField()
     allow_ips = LinesField()
+    mcp_servers = LinesField()
+    hook_servers = LinesField()
+    hook_denial = serializers.ChoiceField(Key.HookDenial.choices, required=False)
+    identity = IdentitySerializer(required=False, allow_null=True)
     created_at = serializers.DateTimeField(read_only=True)
 
 

@@ -16,6 +16,7 @@ from firewall.gateway.database import Database
 from firewall.gateway.http import Connection
 from firewall.gateway.providers import Provider
 from firewall.models import FirewallSettings, Key, Upstream
+from firewall.models.identity import IdentitySettings
 from firewall.pipeline.exchange import Subject
 from firewall.services.policy_loading import compiled, policy_for_key
 from firewall.wire.errors import Refusal
@@ -34,6 +35,10 @@ class Grant(Struct, frozen=True):
     model_globs: tuple[str, ...]
     networks: tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, ...]
     expires_at: float | None
+    identity: IdentitySettings
+    # Its answers carry servers' credentials, so it is good for nothing else.
+    hooks_only: bool
+    hook_denial: str
 
 
 class Keys:
@@ -112,4 +117,7 @@ def _load(digest: str) -> Grant | None:
         model_globs=tuple(key.model_globs),
         networks=tuple(ipaddress.ip_network(network, strict=False) for network in key.allow_ips),
         expires_at=key.expires_at.timestamp() if key.expires_at else None,
+        identity=key.identity_settings,
+        hooks_only=bool(key.hook_servers),
+        hook_denial=key.hook_denial,
     )

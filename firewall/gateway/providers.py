@@ -9,6 +9,7 @@ from firewall.engine import globs
 from firewall.gateway.http import Connection, Headers
 from firewall.gateway.routes import Route
 from firewall.models import Upstream
+from firewall.wire import identity_headers
 from firewall.wire.errors import Refusal
 from firewall.wire.formats import Kind
 
@@ -59,9 +60,11 @@ class Provider:
 
     def headers(self, route: Route, connection: Connection, secret: str) -> dict[str, str]:
         own_key, headers = secret.encode(), {"accept-encoding": "identity"}
-        for name, value in connection.scope["headers"]:
-            is_ours = name in _NOT_FORWARDED or name.startswith(_NOT_FORWARDED_PREFIXES) or own_key in value
-            if not is_ours and (self._passthrough or name not in _CREDENTIALS):
+        for name, sent in connection.scope["headers"]:
+            if name in _NOT_FORWARDED or name.startswith(_NOT_FORWARDED_PREFIXES) or own_key in sent:
+                continue
+            value = identity_headers.forwardable(name, sent)
+            if value is not None and (self._passthrough or name not in _CREDENTIALS):
                 field, text = name.decode(), value.decode(errors="replace")
                 headers[field] = f"{headers[field]}, {text}" if field in headers else text
         # The body was judged as UTF-8 JSON, so the upstream must not be told to read it as anything else.

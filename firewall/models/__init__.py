@@ -1,3 +1,5 @@
+from firewall.models.approvals import Approval
+from firewall.models.callers import KnownCaller, SessionStart
 from firewall.models.events import (
     Event,
     EventGroup,
@@ -8,12 +10,18 @@ from firewall.models.events import (
     RemovedCall,
 )
 from firewall.models.keys import Key
+from firewall.models.lookups import Lookup
+from firewall.models.mcp_servers import McpServer, PinnedTool
 from firewall.models.policies import Policy, PolicyVersion, Rule
 from firewall.models.rollups import DiscoveredTool, Simulation, Tally, ToolDefinition, ToolSighting
 from firewall.models.settings import FirewallSettings
+from firewall.models.skills import Skill
 from firewall.models.upstreams import Upstream
+from firewall.models.webhooks import Delivery, Webhook
 
 __all__ = [
+    "Approval",
+    "Delivery",
     "DiscoveredTool",
     "Event",
     "EventGroup",
@@ -21,15 +29,22 @@ __all__ = [
     "FirewallSettings",
     "GroupTool",
     "Key",
+    "KnownCaller",
+    "Lookup",
+    "McpServer",
     "PendingCount",
     "PendingDefinition",
+    "PinnedTool",
     "Policy",
     "PolicyVersion",
     "RemovedCall",
     "Rule",
+    "SessionStart",
     "Simulation",
+    "Skill",
     "Tally",
     "ToolDefinition",
     "ToolSighting",
     "Upstream",
+    "Webhook",
 ]

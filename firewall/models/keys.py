@@ -6,8 +6,9 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from firewall.models.fields import validate_lines
+from firewall.models.identity import IdentitySettings
 from workspaces import audit
-from workspaces.fields import JsonTextField, validate_line
+from workspaces.fields import EncryptedField, JsonTextField, validate_line
 from workspaces.models import NAME_LENGTH, Membership, User, Workspace
 from workspaces.signals import member_leaving
 
@@ -22,7 +23,11 @@ def validate_networks(networks: list[str]) -> None:
 
 
 class Key(models.Model):
-    """What an agent holds. An empty list sets no limit. Revoking a key deletes it."""
+    """What an agent holds. Revoking a key deletes it."""
+
+    class HookDenial(models.TextChoices):
+        ERROR = "error", "An error, which ends the agent’s turn"
+        TOOL_RESULT = "tool_result", "A failed tool result, which the model can react to"
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="keys")
     name = models.CharField(max_length=NAME_LENGTH, validators=[validate_line])
@@ -33,9 +38,15 @@ class Key(models.Model):
     # What rules read as `caller.role`: any word, unrelated to the workspace's own roles.
     role = models.CharField(max_length=NAME_LENGTH, blank=True, validators=[validate_line])
     expires_at = models.DateTimeField(null=True, blank=True)
+    # In these three, an empty list sets no limit.
     upstreams = JsonTextField(default=list, blank=True, validators=[validate_lines])
     model_globs = JsonTextField(default=list, blank=True, validators=[validate_lines])
     allow_ips = JsonTextField(default=list, blank=True, validators=[validate_networks])
+    mcp_servers = JsonTextField(default=list, blank=True, validators=[validate_lines])
+    # The servers whose credentials a hook's answer carries. A key that names any works on hooks alone.
+    hook_servers = JsonTextField(default=list, blank=True, validators=[validate_lines])
+    hook_denial = models.CharField(max_length=16, choices=HookDenial, default=HookDenial.ERROR)
+    identity = EncryptedField(default=dict, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -43,6 +54,10 @@ class Key(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def identity_settings(self) -> IdentitySettings:
+        return IdentitySettings(**self.identity)
 
     @property
     def is_expired(self) -> bool:
