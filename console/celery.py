@@ -12,6 +12,8 @@ PERIODIC_TASKS: dict[str, float] = {
     "firewall.tasks.roll_up": 2,
     "firewall.tasks.advance_simulations": 1,
     "firewall.tasks.expire_events": 600,
+    "firewall.tasks.close_approvals": 60,
+    "firewall.tasks.send_webhooks": 1,
     "workspaces.tasks.send_invitations": 3,
     "workspaces.tasks.clear_expired_sessions": 3600,
 }

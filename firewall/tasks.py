@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from firewall.services import retention, rollups, simulations
+from firewall.services import approvals, retention, rollups, simulations, webhook_sending
 
 
 @shared_task
@@ -20,3 +20,13 @@ def expire_events() -> None:
 @shared_task
 def advance_simulations() -> None:
     simulations.advance()
+
+
+@shared_task
+def close_approvals() -> None:
+    approvals.close_lapsed()
+
+
+@shared_task
+def send_webhooks() -> None:
+    webhook_sending.send_due()

@@ -12,6 +12,17 @@ def record(*, actor: Membership, action: str, target: models.Model, details: Map
 
     `details` is shown to admins, so it must hold no secret.
     """
+    note(actor=actor, action=action, target=target, details=details)
+    put_in_force(actor.workspace_id)
+
+
+def put_in_force(workspace_id: int) -> None:
+    """Have every gateway read the workspace afresh, for its very next request."""
+    Workspace.objects.filter(id=workspace_id).update(revision=models.F("revision") + 1)
+
+
+def note(*, actor: Membership, action: str, target: models.Model, details: Mapping[str, Any] | None = None) -> None:
+    """As `record`, for a change to something that no gateway keeps a copy of."""
     AuditEntry.objects.create(
         workspace_id=actor.workspace_id,
         actor=actor.user.email,
@@ -20,7 +31,6 @@ def record(*, actor: Membership, action: str, target: models.Model, details: Map
         target_name=printable(str(target)),
         details=dict(details or {}),
     )
-    Workspace.objects.filter(id=actor.workspace_id).update(revision=models.F("revision") + 1)
 
 
 def record_update(*, actor: Membership, action: str, target: models.Model, details: Mapping[str, Any]) -> None:

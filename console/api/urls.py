@@ -2,9 +2,11 @@ from django.urls import URLPattern, include, path, re_path
 from rest_framework.routers import SimpleRouter
 
 from console.api import (
+    approvals,
     errors,
     events,
     keys,
+    mcp_servers,
     members,
     openapi,
     packs,
@@ -12,9 +14,11 @@ from console.api import (
     rules,
     sample_calls,
     simulate,
+    skills,
     tokens,
     tools,
     upstreams,
+    webhooks,
     workspace,
 )
 
@@ -27,8 +31,12 @@ collections.register("members", members.Members, "member")
 collections.register("invitations", members.Invitations, "invitation")
 collections.register("tokens", tokens.Tokens, "token")
 collections.register("audit_log", workspace.AuditLog, "audit")
+collections.register("webhooks", webhooks.Webhooks, "webhook")
+collections.register("firewall/approvals", approvals.Approvals, "approval")
 collections.register("firewall/policies", policies.Policies, "policy")
 collections.register("firewall/rules", rules.Rules, "rule")
+collections.register("firewall/mcp_servers", mcp_servers.McpServers, "server")
+collections.register("firewall/skills", skills.Skills, "skill")
 collections.register("firewall/presets", packs.Presets, "preset")
 collections.register("firewall/templates", packs.Templates, "template")
 

@@ -12,6 +12,8 @@ from django.utils import timezone
 from firewall import event_ids
 from firewall.event_ids import MAX_ID
 from firewall.models import (
+    Approval,
+    Delivery,
     DiscoveredTool,
     Event,
     EventGroup,
@@ -62,6 +64,7 @@ def _delete(rows: QuerySet[Any]) -> None:
 
 
 def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:
+    yield Delivery.objects.filter(created_at__lt=now - Delivery.KEPT), BATCH_ROWS
     # In this order: a workspace made in between must not look deleted.
     logged = set(EventGroup.objects.values_list("workspace_id", flat=True).distinct())
     existing = set(Workspace.objects.values_list("id", flat=True))
@@ -83,6 +86,7 @@ def _expired_log(workspace_id: int, first_id: int, now: datetime) -> Iterator[Qu
     if first_id == MAX_ID:
         yield own
         return
+    yield Approval.objects.filter(workspace_id=workspace_id, expires_at__lt=event_ids.time_of(first_id))
     for span in tallies.SPANS:
         # An hour's grace, so that a reader who found a tally to be kept does not lose it half-way.
         first_slot = tallies.slot_of(max(first_id, tallies.kept_from(span, now - timedelta(hours=1))), span)

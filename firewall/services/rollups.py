@@ -15,7 +15,7 @@ from django.utils import timezone
 from msgspec.structs import astuple
 
 from firewall.models import DiscoveredTool, PendingCount, PendingDefinition, ToolDefinition, ToolSighting
-from firewall.services import discovered, sql, tallies
+from firewall.services import discovered, sql, tallies, webhook_denials
 from firewall.services.discovered import Inventory, hashed_id
 from firewall.services.event_groups import load_groups
 from firewall.services.tallies import Count
@@ -59,6 +59,7 @@ def roll_up_counts() -> bool:
             return False
         tallies.add(tally_rows)
         _list_tools(seen, sighting_rows)
+        webhook_denials.announce(counts, groups)
     return len(ids) < len(rows) or len(rows) == BATCH_COUNTS
 
 

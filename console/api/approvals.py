@@ -1,0 +1,84 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from console.api.base import Collection, IdField, StrictSerializer
+from firewall.engine import jsontext
+from firewall.models import Approval
+from firewall.models.approvals import Status
+from firewall.services import approvals
+from workspaces.models import Role
+
+
+class ApprovalSerializer(StrictSerializer):
+    id = serializers.IntegerField(read_only=True)
+    status = serializers.ChoiceField(Status.values, source="current_status", help_text="Set approved or rejected.")
+    note = serializers.CharField(required=False, allow_blank=True, help_text="A rejected agent is told this.")
+    tool_name = serializers.CharField(read_only=True)
+    arguments = serializers.SerializerMethodField(help_text="Text if they cannot be read, and null once it is over.")
+    arguments_fault = serializers.SerializerMethodField()
+    destination = serializers.SerializerMethodField()
+    key_id = serializers.IntegerField(read_only=True)
+    key_name = serializers.CharField(read_only=True)
+    user = serializers.CharField(read_only=True)
+    caller_role = serializers.CharField(read_only=True)
+    surface = serializers.CharField(read_only=True)
+    run_id = serializers.CharField(read_only=True)
+    request_id = serializers.CharField(read_only=True)
+    policy_id = serializers.IntegerField(read_only=True, allow_null=True)
+    rule_id = serializers.IntegerField(read_only=True, allow_null=True)
+    rule_label = serializers.CharField(read_only=True)
+    reason = serializers.CharField(read_only=True)
+    forbid_self_approval = serializers.BooleanField(read_only=True)
+    decided_by = serializers.CharField(read_only=True)
+    decided_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    used_on = serializers.ListField(child=serializers.CharField(), read_only=True)
+    created_at = serializers.DateTimeField(read_only=True)
+    expires_at = serializers.DateTimeField(read_only=True)
+
+    @extend_schema_field(OpenApiTypes.ANY)
+    def get_arguments(self, approval: Approval) -> Any:
+        if not (shown := approval.shown):
+            return None
+        return shown["text"] if shown["fault"] else jsontext.loads(shown["text"])[0]
+
+    def get_arguments_fault(self, approval: Approval) -> str | None:
+        return approval.shown.get("fault") or None
+
+    def get_destination(self, approval: Approval) -> str | None:
+        return approval.shown.get("destination") or None
+
+
+class ApprovalFilter(serializers.Serializer[Any]):
+    status = serializers.ChoiceField(Status.values, required=False)
+    key_id = IdField(required=False)
+    tool_name = serializers.CharField(required=False)
+    user = serializers.CharField(required=False)
+    run_id = serializers.CharField(required=False)
+
+
+@extend_schema_view(list=extend_schema(parameters=[ApprovalFilter]))
+class Approvals(Collection):
+    queryset = Approval.objects.all()
+    serializer_class = ApprovalSerializer
+    read_role = write_role = Role.DEVELOPER
+    newest_first = True
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        query = ApprovalFilter(data=self.request.query_params)
+        query.is_valid(raise_exception=True)
+        wanted = dict(query.validated_data)
+        if status := wanted.pop("status", None):
+            queryset &= Approval.objects.with_status(status)
+        return queryset.filter(**wanted)
+
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        """Decide. One that is decided already, or has expired, gives 409."""
+        approval, answer = self.get_object(), self.validated()
+        status, note = answer.get("current_status", ""), answer.get("note", "")
+        return self.reply(approvals.decide(approval, actor=self.actor, status=status, note=note))

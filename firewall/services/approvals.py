@@ -1,0 +1,127 @@
+"""Approvals: asked for and used by the gateway, decided by people."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import Count, Sum
+from django.utils import timezone
+from msgspec import structs
+
+from firewall.models import Approval, Key
+from firewall.models.approvals import Status
+from firewall.models.webhooks import Kind
+from firewall.pipeline.held_calls import HeldCall
+from firewall.services import webhooks
+from workspaces import access, audit
+from workspaces.errors import Conflict
+from workspaces.fields import validate_line
+from workspaces.models import Membership, Role
+
+# What one key may have waiting.
+MAX_WAITING = 2000
+MAX_WAITING_BYTES = 64 * 2**20
+
+_CLOSED_AT_ONCE = 500
+_ANNOUNCED = ("tool_name", "surface", "key_id", "key_name", "user", "run_id", "rule_id", "rule_label", "status")
+
+
+class CannotHold(Exception):
+    """No approval can be asked for. The message says why, to the agent."""
+
+
+def ask(call: HeldCall, *, use: bool) -> Approval:
+    """The approval that answers for this call, made if there is none. With `use`, an approved one is used up."""
+    approval = _answering(call)
+    if approval and not (use and approval.status == Status.APPROVED):
+        return approval
+    with transaction.atomic():
+        # The key's row is the lock: of the same call on many workers, one makes the approval and one uses it.
+        keys = Key.objects.select_for_update(no_key=True).filter(pk=call.key_id)
+        if not (key := keys.values_list("name", "owner_id").first()):
+            raise CannotHold("its key has been revoked")
+        approval = _answering(call) or _create(call, *key)
+        if use and approval.status == Status.APPROVED:
+            approval.used_on = [*approval.used_on, call.surface]
+            approval.save(update_fields=["used_on"])
+    return approval
+
+
+def decide(approval: Approval, *, actor: Membership, status: str, note: str = "") -> Approval:
+    note = " ".join(note.split())
+    with access.changing(actor, Role.DEVELOPER):
+        _check_answer(status, note)
+        approval = Approval.objects.select_for_update().get(pk=approval.pk, workspace_id=actor.workspace_id)
+        if approval.decided_by:
+            raise Conflict(f"{approval.decided_by} has already {approval.status} this call.")
+        if approval.current_status == Status.EXPIRED:
+            raise Conflict("This approval has expired. The agent gets a new one if it makes the call again.")
+        if barred_from([approval], actor):
+            raise PermissionDenied("The rule asks for someone other than the key’s owner to decide.")
+        now = timezone.now()
+        approval.status, approval.note, approval.decided_by = status, note, actor.user.email
+        approval.decided_at, approval.expires_at = now, now + Approval.TIME_TO_USE
+        approval.save(update_fields=["status", "note", "decided_by", "decided_at", "expires_at"])
+        details = {"key": approval.key_name, "user": approval.user, "note": note}
+        audit.note(actor=actor, action=f"approval.{status}", target=approval, details=details)
+        _announce(approval, Kind.APPROVAL_DECIDED, decided_by=approval.decided_by)
+    return approval
+
+
+def barred_from(approvals: Iterable[Approval], actor: Membership) -> set[int]:
+    """The ids of those that are not for `actor` to decide. Handing the key to someone else does not lift that."""
+    guarded = [approval for approval in approvals if approval.forbid_self_approval]
+    keys = Key.objects.filter(pk__in={approval.key_id for approval in guarded}, owner_id=actor.user_id)
+    owned = set(keys.values_list("pk", flat=True))
+    return {each.pk for each in guarded if each.key_owner_id == actor.user_id or each.key_id in owned}
+
+
+def close_lapsed() -> None:
+    """Wipe the arguments of approvals that are over."""
+    lapsed = Approval.objects.filter(fingerprint__gt="", expires_at__lte=timezone.now())
+    while ids := list(lapsed.values_list("pk", flat=True)[:_CLOSED_AT_ONCE]):
+        lapsed.filter(pk__in=ids).close()
+
+
+def _answering(call: HeldCall) -> Approval | None:
+    """A rejection is always the latest word, since no approval is made while one stands."""
+    same = Approval.objects.in_force().filter(fingerprint=call.fingerprint).defer("arguments").order_by("pk")
+    if call.forbid_self_approval:
+        same = same.filter(forbid_self_approval=True)
+    usable = [approval for approval in same if call.surface not in approval.used_on]
+    precedence: list[str] = [Status.REJECTED, Status.APPROVED, Status.PENDING]
+    return min(usable, key=lambda approval: precedence.index(approval.status), default=None)
+
+
+def _create(call: HeldCall, key_name: str, key_owner_id: int | None) -> Approval:
+    backlog = Approval.objects.waiting().filter(key_id=call.key_id).aggregate(calls=Count("*"), size=Sum("size"))
+    if backlog["calls"] >= MAX_WAITING:
+        raise CannotHold(f"its key has reached the limit of {MAX_WAITING:,} calls that wait for approval")
+    if (backlog["size"] or 0) + call.size > MAX_WAITING_BYTES:
+        raise CannotHold(f"its key has reached the limit of {MAX_WAITING_BYTES >> 20} MB that waits for approval")
+    approval = Approval.objects.create(
+        **structs.asdict(call),
+        key_name=key_name,
+        key_owner_id=key_owner_id,
+        expires_at=timezone.now() + Approval.TIME_TO_DECIDE,
+    )
+    _announce(approval, Kind.APPROVAL_REQUESTED)
+    return approval
+
+
+def _check_answer(status: str, note: str) -> None:
+    if status not in (Status.APPROVED, Status.REJECTED):
+        raise ValidationError({"status": "Give approved or rejected."})
+    if len(note) > Approval.NOTE_LENGTH:
+        raise ValidationError({"note": f"Use at most {Approval.NOTE_LENGTH} characters."})
+    try:
+        validate_line(note)
+    except ValidationError as error:
+        raise ValidationError({"note": error}) from None
+
+
+def _announce(approval: Approval, kind: Kind, **more: Any) -> None:
+    facts = {name: getattr(approval, name) for name in _ANNOUNCED}
+    path = f"/w/{approval.workspace_id}/approvals/{approval.pk}"
+    webhooks.announce(approval.workspace_id, kind, {"approval_id": approval.pk, **facts, **more, "path": path})
