@@ -7,6 +7,8 @@ from typing import NamedTuple
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from firewall.engine.invisible import INVISIBLE
+
 
 class VerdictLook(NamedTuple):
     tone: str
@@ -24,12 +26,6 @@ VERDICTS = {
 }
 
 TIME_UNITS = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
-
-# Controls, zero-width and direction marks, lone surrogates and tag characters: they hide text or reorder it.
-INVISIBLE = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff"
-    r"\U000e0000-\U000e007f]"
-)
 
 
 def relative_time(moment: datetime, now: datetime) -> str:

@@ -15,6 +15,7 @@ from firewall.gateway.batching import Batcher
 from firewall.gateway.database import Database
 from firewall.gateway.http import Connection
 from firewall.gateway.providers import Provider
+from firewall.gateway.servers import Server, servers_named
 from firewall.models import FirewallSettings, Key, Upstream
 from firewall.models.identity import IdentitySettings
 from firewall.pipeline.exchange import Subject
@@ -35,6 +36,8 @@ class Grant(Struct, frozen=True):
     model_globs: tuple[str, ...]
     networks: tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, ...]
     expires_at: float | None
+    servers: dict[str, Server]
+    hook_servers: dict[str, Server]
     identity: IdentitySettings
     # Its answers carry servers' credentials, so it is good for nothing else.
     hooks_only: bool
@@ -101,6 +104,7 @@ def _load(digest: str) -> Grant | None:
         return None
     policy = policy_for_key(key)
     settings = FirewallSettings.of(key.workspace_id)
+    servers, hook_servers = (servers_named(key.workspace_id, names) for names in (key.mcp_servers, key.hook_servers))
     subject = Subject(
         workspace_id=key.workspace_id,
         key_id=key.pk,
@@ -117,6 +121,8 @@ def _load(digest: str) -> Grant | None:
         model_globs=tuple(key.model_globs),
         networks=tuple(ipaddress.ip_network(network, strict=False) for network in key.allow_ips),
         expires_at=key.expires_at.timestamp() if key.expires_at else None,
+        servers=servers,
+        hook_servers=hook_servers,
         identity=key.identity_settings,
         hooks_only=bool(key.hook_servers),
         hook_denial=key.hook_denial,

@@ -2,16 +2,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from firewall.models import Key, Upstream
+from firewall.models import Upstream
 from firewall.net import guard
+from firewall.services.key_references import DELETED, rename_in_keys
 from workspaces import access, audit
 from workspaces.models import Membership, Role
 
 _SECRETS = ("api_key", "headers", "query")
 _AUDITED = ("name", "kind", "base_url", "model_globs", "passthrough")
-# A key limited to a deleted upstream keeps its name with this ending, which no upstream may have. Dropping the name
-# could open the key to all upstreams, and keeping it would open the key to the next one that is so named.
-_DELETED = " (deleted)"
 
 
 def create_upstream(*, actor: Membership, **fields: Any) -> Upstream:
@@ -31,7 +29,7 @@ def update_upstream(upstream: Upstream, *, actor: Membership, **changes: Any) ->
             raise ValidationError(dict.fromkeys(withheld, "Give this again, or erase it, to change the base URL."))
         _save(upstream, changes)
         if upstream.name != before["name"]:
-            _rename_in_keys(before["name"], upstream.name, actor)
+            rename_in_keys(["upstreams"], before["name"], upstream.name, actor)
         details = audit.difference(before, _facts(upstream))
         for name, old in stored.items():
             if (new := getattr(upstream, name)) != old:
@@ -42,7 +40,7 @@ def update_upstream(upstream: Upstream, *, actor: Membership, **changes: Any) ->
 
 def delete_upstream(upstream: Upstream, *, actor: Membership) -> None:
     with access.changing(actor, Role.ADMIN, upstream):
-        _rename_in_keys(upstream.name, upstream.name + _DELETED, actor)
+        rename_in_keys(["upstreams"], upstream.name, upstream.name + DELETED, actor)
         audit.record(actor=actor, action="upstream.deleted", target=upstream)
         upstream.delete()
 
@@ -61,16 +59,6 @@ def _save(upstream: Upstream, changes: dict[str, Any]) -> None:
         raise ValidationError({"base_url": str(refusal)}) from None
     if Upstream.objects.filter(workspace_id=upstream.workspace_id, name=upstream.name).exclude(pk=upstream.pk).exists():
         raise ValidationError({"name": "Another upstream has this name."})
-    if upstream.name.endswith(_DELETED):
-        raise ValidationError({"name": f"A name cannot end with{_DELETED}."})
+    if upstream.name.endswith(DELETED):
+        raise ValidationError({"name": f"A name cannot end with{DELETED}."})
     upstream.save()
-
-
-def _rename_in_keys(old_name: str, new_name: str, actor: Membership) -> None:
-    for key in Key.objects.filter(workspace_id=actor.workspace_id):
-        if old_name in key.upstreams:
-            renamed = list(dict.fromkeys(new_name if name == old_name else name for name in key.upstreams))
-            details = audit.difference({"upstreams": key.upstreams}, {"upstreams": renamed})
-            key.upstreams = renamed
-            key.save(update_fields=["upstreams"])
-            audit.record(actor=actor, action="key.updated", target=key, details=details)

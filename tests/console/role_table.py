@@ -36,6 +36,8 @@ API = {
     **each(DEVELOPER, DEVELOPER, "api:allow-list"),
     **each(MEMBER, MEMBER, "api:shadow-report"),
     **each(ADMIN, ADMIN, "api:upstream-list api:upstream-detail api:settings api:audit-list api:audit-detail"),
+    **each(ADMIN, ADMIN, "api:server-list api:server-detail api:server-tools api:server-accept api:server-forget"),
+    **each(MEMBER, DEVELOPER, "api:skill-list api:skill-detail"),
     **each(ADMIN, ADMIN, "api:member-list api:member-detail api:invitation-list api:invitation-detail"),
     **each(OWNER, OWNER, "api:transfer"),
 }
@@ -44,11 +46,18 @@ API = {
 STRICTER = {("api:workspace", "delete"): OWNER}
 
 # Outside any workspace.
-SIGNED_IN = {"home", "workspace_create", "account_change_password"}
+SIGNED_IN = {
+    *("home", "workspace_create", "account_change_password", "account_set_password", "account_reauthenticate"),
+    *("mfa_index", "mfa_reauthenticate", "mfa_activate_totp", "mfa_deactivate_totp"),
+    *("mfa_view_recovery_codes", "mfa_generate_recovery_codes"),
+}
 PUBLIC = {
     "setup",
     "invitation_accept",
     "account_login",
+    "mfa_authenticate",
+    "sso_start",
+    "sso_callback",
     "account_logout",
     "account_signup",
     "account_inactive",

@@ -20,6 +20,8 @@ def furnish(create):
     tests = [{"tool_name": "shell.exec", "expect": "deny"}]
     policy = create("firewall/policies", name=LONG, is_default=True, rules=RULES, tests=tests)
     upstream = create("upstreams", name=LONG, kind="openai", base_url=f"http://127.0.0.1:1/{LONG}", api_key="secret")
+    server = create("firewall/mcp_servers", name=LONG[:64], endpoint=f"http://127.0.0.1:1/{LONG}")
+    skill = create("firewall/skills", name=MARKUP, tool_globs=[f"{LONG}.unused"], mode="quarantine")
     key = create("keys", name=LONG, upstreams=[LONG])
     create("keys", name=MARKUP)
     invitation = create("invitations", email=f"{LONG[:60]}@example.com", role="member")
@@ -28,6 +30,9 @@ def furnish(create):
         "number": policy["version"],
         "rule_id": policy["rules"][0]["id"],
         "upstream_id": upstream["id"],
+        "server_id": server["id"],
+        "pin_id": 1,
+        "skill_id": skill["id"],
         "key_id": key["id"],
         "key": key["key"],
         "invitation_id": invitation["id"].removeprefix("inv_"),

@@ -1,0 +1,54 @@
+"""An MCP server as a grant holds it: ready to call, with its pins as of the workspace's revision."""
+
+from collections.abc import Collection, Iterable
+from functools import partial
+from urllib.parse import quote
+
+from yarl import URL
+
+from firewall.engine.jsontext import JsonObject
+from firewall.gateway import orm
+from firewall.models import McpServer
+from firewall.pipeline.pins import CHANGED, compare, read_listing
+from firewall.services import pins
+
+# What a header can carry as it is. Percent signs are escaped too, so that two users never look alike.
+_PLAIN = "".join(character for character in map(chr, range(0x21, 0x7F)) if character != "%")
+
+
+class Server:
+    def __init__(self, row: McpServer) -> None:
+        self.id: int = row.pk
+        self.name = row.name
+        self.url = URL(row.endpoint)
+        self.passthrough = row.auth_type == "passthrough"
+        self.caller_header = row.caller_header.lower()
+        self.credential_headers = row.credential_headers
+        self._workspace_id = row.workspace_id
+        self._withholds = row.withholds_changes
+        self._pins = pins.pins_of(row.pk)
+        # The tools that may not be called, each with the reason.
+        self.withheld = {name: CHANGED for name, pin in self._pins.items() if pin.waiting and self._withholds}
+
+    def headers_for(self, user: str | None, authorization: str = "") -> dict[str, str]:
+        """The credential and the verified caller. `authorization` is the client's own, for a passthrough server."""
+        headers = dict(self.credential_headers)
+        if self.passthrough and authorization:
+            headers["authorization"] = authorization
+        if self.caller_header and user:
+            headers[self.caller_header] = quote(user, safe=_PLAIN, errors="surrogatepass")
+        return headers
+
+    async def check_listing(self, definitions: Iterable[JsonObject]) -> dict[str, str]:
+        """The tools to leave out of this listing, each with the reason. Only news reaches the database."""
+        listing = read_listing(definitions)
+        found = compare(self._pins, listing)
+        if found.has_news:
+            found = await orm.in_thread(partial(pins.note_listing, self._workspace_id, self.id, listing))
+        return found.withheld(withholds_changes=self._withholds)
+
+
+def servers_named(workspace_id: int, names: Collection[str]) -> dict[str, Server]:
+    """The servers of a key's list, in its order. What stands for a deleted one is left out."""
+    by_name = {row.name: row for row in McpServer.objects.filter(workspace_id=workspace_id, name__in=names)}
+    return {name: Server(by_name[name]) for name in names if name in by_name}

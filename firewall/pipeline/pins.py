@@ -1,0 +1,118 @@
+"""Pinned tool definitions: what a listing says that the pins do not."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from firewall.engine.invisible import spelled_out
+from firewall.engine.jsontext import JsonObject
+
+MAX_PINS = 5000
+MAX_NAME_LENGTH = 200
+MAX_DEFINITION_BYTES = 2**20
+
+CHANGED = "its definition has changed since it was pinned, and an admin has not accepted the change"
+_TOO_LARGE = f"its name is over {MAX_NAME_LENGTH} characters or its definition over 1 MB, so it cannot be pinned"
+_TOO_MANY = f"its server already has {MAX_PINS:,} pinned tools, so it cannot be pinned"
+
+# How a call may be run. Only one protocol revision has it, so it comes and goes with the client that asks.
+_UNPINNED_FIELDS = ("execution",)
+_PROSE_FIELDS = ("description", "title")
+
+
+class Pin(Struct, frozen=True):
+    digest: str
+    # The digest of the change that waits to be accepted, if one does.
+    waiting: str = ""
+
+
+class Listed(Struct, frozen=True):
+    name: str
+    definition: JsonObject
+    digest: str
+    is_too_large: bool
+
+
+class Comparison(Struct):
+    new: list[Listed] = []
+    # Neither what is pinned nor the change that already waits.
+    changed: list[Listed] = []
+    # Back to what is pinned, though a change waits.
+    restored: list[str] = []
+    # Every name that is listed with another definition than its pin's.
+    differing: list[str] = []
+    # The names that cannot be pinned, with the reason.
+    unpinnable: dict[str, str] = {}
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.new or self.changed or self.restored)
+
+    def withheld(self, *, withholds_changes: bool) -> dict[str, str]:
+        """The tools to leave out, with reasons. Nothing is, on a server whose changes are only announced."""
+        return dict.fromkeys(self.differing, CHANGED) | self.unpinnable if withholds_changes else {}
+
+
+def read_listing(definitions: Iterable[JsonObject]) -> list[Listed]:
+    listing = []
+    for definition in definitions:
+        if isinstance(name := definition.get("name"), str):
+            pinned = {key: value for key, value in definition.items() if value is not None}
+            for key in _UNPINNED_FIELDS:
+                pinned.pop(key, None)
+            text = json.dumps(pinned, sort_keys=True, separators=(",", ":"), default=float).encode()
+            is_too_large = len(name) > MAX_NAME_LENGTH or len(text) > MAX_DEFINITION_BYTES
+            listing.append(Listed(name, pinned, hashlib.sha256(text).hexdigest(), is_too_large))
+    return listing
+
+
+def compare(pins: Mapping[str, Pin], listing: Iterable[Listed]) -> Comparison:
+    """A listing may be one page, or one caller's view, so a tool that it lacks is no news."""
+    # A server may list one name twice, and clients differ on which they take: each has to match the pin.
+    namesakes: dict[str, list[Listed]] = {}
+    for tool in listing:
+        namesakes.setdefault(tool.name, []).append(tool)
+    found = Comparison()
+    for name, tools in namesakes.items():
+        pin = pins.get(name)
+        if any(tool.is_too_large for tool in tools):
+            found.unpinnable[name] = _TOO_LARGE
+            continue
+        if pin is None and len(pins) + len(found.new) >= MAX_PINS:
+            found.unpinnable[name] = _TOO_MANY
+            continue
+        if pin is None:
+            found.new.append(tools[0])
+            pin = Pin(tools[0].digest)
+        if others := [tool for tool in tools if tool.digest != pin.digest]:
+            found.differing.append(name)
+            if all(tool.digest != pin.waiting for tool in others):
+                found.changed.append(others[0])
+        elif pin.waiting:
+            found.restored.append(name)
+    return found
+
+
+def marked(definition: JsonObject) -> JsonObject:
+    """The definition itself, or a copy whose descriptions and titles have their invisible characters spelled out.
+
+    Names and allowed values stay as they are, because calls must repeat them exactly.
+    """
+    result: JsonObject = _marked(definition)
+    return result
+
+
+def _marked(value: Any, field: str = "") -> Any:
+    if isinstance(value, str):
+        spelled = spelled_out(value) if field in _PROSE_FIELDS else value
+        return value if spelled == value else spelled
+    if isinstance(value, dict):
+        copy = {key: _marked(child, key) for key, child in value.items()}
+        return value if all(copy[key] is child for key, child in value.items()) else copy
+    if isinstance(value, list):
+        entries = [_marked(child) for child in value]
+        return value if all(new is old for new, old in zip(entries, value, strict=True)) else entries
+    return value
