@@ -20,10 +20,16 @@ class Insert(Struct, frozen=True):
     table: str
     rows: Sequence[Struct]
     if_new: bool = False
+    # An `ON CONFLICT` clause that folds a row into the one that is already there.
+    merge: str = ""
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.rows[0].__struct_fields__
+
+    @property
+    def on_conflict(self) -> str:
+        return "ON CONFLICT DO NOTHING" if self.if_new else self.merge
 
 
 class Database(ABC):

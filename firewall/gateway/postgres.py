@@ -22,7 +22,7 @@ class Postgres(Database):
         return await self._reader.run(f"{query} = ANY(%s)", [list(values)])
 
     async def insert(self, inserts: Sequence[Insert]) -> None:
-        statement = _statement(tuple((insert.table, insert.columns, insert.if_new) for insert in inserts))
+        statement = _statement(tuple((insert.table, insert.columns, insert.on_conflict) for insert in inserts))
         await self._writer.run(statement, [jsontext.dumps(insert.rows).decode() for insert in inserts])
 
     async def close(self) -> None:
@@ -64,12 +64,10 @@ class _Link:
 
 
 @lru_cache
-def _statement(inserts: tuple[tuple[str, tuple[str, ...], bool], ...]) -> str:
+def _statement(inserts: tuple[tuple[str, tuple[str, ...], str], ...]) -> str:
     parts = []
-    for number, (table, columns, if_new) in enumerate(inserts):
+    for number, (table, columns, on_conflict) in enumerate(inserts):
         names = ", ".join(f'"{column}"' for column in columns)
         rows = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s::json)"
-        parts.append(
-            f"part{number} AS (INSERT INTO {table} ({names}) {rows}{' ON CONFLICT DO NOTHING' if if_new else ''})"
-        )
+        parts.append(f"part{number} AS (INSERT INTO {table} ({names}) {rows} {on_conflict})")
     return f"WITH {', '.join(parts)} SELECT 1"

@@ -58,7 +58,7 @@ class Sqlite(Database):
             connection.execute("BEGIN IMMEDIATE")
             for insert in inserts:
                 connection.executemany(
-                    _statement(insert.table, insert.columns, insert.if_new), map(astuple, insert.rows)
+                    _statement(insert.table, insert.columns, insert.on_conflict), map(astuple, insert.rows)
                 )
 
     async def _when_free(self, work: Callable[[], Result]) -> Result:
@@ -88,7 +88,7 @@ class Sqlite(Database):
 
 
 @lru_cache
-def _statement(table: str, columns: tuple[str, ...], if_new: bool) -> str:
+def _statement(table: str, columns: tuple[str, ...], on_conflict: str) -> str:
     names = ", ".join(f'"{column}"' for column in columns)
     marks = ", ".join("?" * len(columns))
-    return f"INSERT INTO {table} ({names}) VALUES ({marks}){' ON CONFLICT DO NOTHING' if if_new else ''}"
+    return f"INSERT INTO {table} ({names}) VALUES ({marks}) {on_conflict}"
