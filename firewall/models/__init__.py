@@ -16,11 +16,13 @@ from firewall.models.policies import Policy, PolicyVersion, Rule
 from firewall.models.rollups import DiscoveredTool, Simulation, Tally, ToolDefinition, ToolSighting
 from firewall.models.settings import FirewallSettings
 from firewall.models.skills import Skill
+from firewall.models.spend import Charge, HourlySpend, Price, Run, RunTally, SpendTotal
 from firewall.models.upstreams import Upstream
 from firewall.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Approval",
+    "Charge",
     "Delivery",
     "DiscoveredTool",
     "Event",
@@ -28,6 +30,7 @@ __all__ = [
     "EventWriter",
     "FirewallSettings",
     "GroupTool",
+    "HourlySpend",
     "Key",
     "KnownCaller",
     "Lookup",
@@ -37,11 +40,15 @@ __all__ = [
     "PinnedTool",
     "Policy",
     "PolicyVersion",
+    "Price",
     "RemovedCall",
     "Rule",
+    "Run",
+    "RunTally",
     "SessionStart",
     "Simulation",
     "Skill",
+    "SpendTotal",
     "Tally",
     "ToolDefinition",
     "ToolSighting",

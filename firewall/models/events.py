@@ -116,13 +116,15 @@ class Event(models.Model):
 
 
 class PendingCount(models.Model):
-    """Events of one group and minute that no roll-up holds yet. Written in the events' own transaction."""
+    """Events of one group, run and minute that no roll-up holds yet. Written in the events' own transaction."""
 
     workspace_id = models.BigIntegerField()
     group = models.ForeignKey(EventGroup, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
     first_event_id = models.BigIntegerField()
     last_event_id = models.BigIntegerField()
     count = models.IntegerField()
+    run_id = models.TextField(db_default="")
+    user = models.TextField(db_default="")
 
     def __str__(self) -> str:
         return f"{self.count} events"

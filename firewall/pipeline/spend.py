@@ -1,0 +1,72 @@
+"""What usage costs, and whose spend it is. Amounts are whole pico-dollars, so sums are exact."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import lru_cache
+
+from msgspec import Struct
+
+from firewall.pipeline.records import digest
+from firewall.wire.usage import Usage
+
+PER_DOLLAR = 10**12
+PER_CENT = PER_DOLLAR // 100
+# Nine million dollars. Amounts stop here, short of what a 64-bit column holds.
+MAX_AMOUNT = 9 * 10**18
+
+
+class Rates(Struct, frozen=True):
+    """The price of one of each, for a request with more than `above` input tokens."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int
+    web_search: int = 0
+    request: int = 0
+    above: int = -1
+
+
+class Tariff(Struct, frozen=True):
+    # Each is in descending order of `above`.
+    standard: Sequence[Rates]
+    variants: dict[str, Sequence[Rates]] = {}
+
+    def cost_of(self, usage: Usage, variant: str = "") -> int:
+        for rates in self.variants.get(variant, self.standard):
+            if usage.input_tokens > rates.above:
+                break
+        cost = (
+            (usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens) * rates.input
+            + usage.output_tokens * rates.output
+            + usage.cache_read_tokens * rates.cache_read
+            + (usage.cache_write_tokens - usage.cache_write_1h_tokens) * rates.cache_write
+            + usage.cache_write_1h_tokens * rates.cache_write_1h
+            + usage.web_searches * rates.web_search
+            + rates.request
+        )
+        return min(cost, MAX_AMOUNT)
+
+
+def unit_price(dollars: Decimal, per: int = 10**6) -> int:
+    return round(dollars * PER_DOLLAR / per)
+
+
+def cents(amount: int) -> Decimal:
+    return Decimal(amount) / PER_CENT
+
+
+@lru_cache(maxsize=4096)
+def run_digest(workspace_id: int, key_id: int, run_id: str) -> int:
+    return digest(("run", workspace_id, key_id, run_id))
+
+
+@lru_cache(maxsize=4096)
+def scope_digests(workspace_id: int, key_id: int, run_id: str, user: str, day: int) -> dict[str, int]:
+    """The totals that a request adds to. A user's day spans keys; callers with no name are one user of their key."""
+    return {
+        "run": run_digest(workspace_id, key_id, run_id),
+        "user_day": digest(("user_day", workspace_id, user or key_id, day)),
+        "key_day": digest(("key_day", workspace_id, key_id, day)),
+    }
