@@ -1,5 +1,19 @@
+"""How allauth behaves here: who may have an account, when to ask again, and how second factors are kept."""
+
+import time
+from typing import Any
+
+from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.internal.flows.login import get_authentication_records
+from allauth.mfa.adapter import DefaultMFAAdapter
+from django.conf import settings
 from django.http import HttpRequest
+from django.urls import reverse
+
+from console import links
+from workspaces import secrets
+from workspaces.models import User
 
 
 class InvitationOnlyAdapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -7,3 +21,28 @@ class InvitationOnlyAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        # Behind a proxy, the host of the request may be the one that the proxy dialled.
+        user_id, _, token = key.partition("-")
+        return links.origin(self.request) + reverse("account_reset_password_from_key", args=[user_id, token])
+
+    def is_reauthentication_required(self, **kwargs: Any) -> bool:
+        """Someone who has only just signed in is not asked again."""
+        oldest = time.time() - app_settings.REAUTHENTICATION_TIMEOUT
+        proofs = get_authentication_records(self.request, self.request.user)
+        return not any(proof["at"] > oldest for proof in proofs)
+
+    def get_reauthentication_methods(self, user: User) -> list[dict[str, str]]:
+        methods: list[dict[str, str]] = super().get_reauthentication_methods(user)
+        if user.is_authenticated and settings.CALLGATE_OIDC_NAME:
+            methods.append({"id": "sso", "description": "Use single sign-on", "url": reverse("sso_start")})
+        return methods
+
+
+class SecondFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    def encrypt(self, text: str) -> str:
+        return secrets.encrypt(text)
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return secrets.decrypt(encrypted_text)

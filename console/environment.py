@@ -47,6 +47,39 @@ def url(name: str, *schemes: str) -> SplitResult | None:
     raise ImproperlyConfigured(f"{name} must be a URL that starts with {' or '.join(f'{s}://' for s in schemes)}.")
 
 
+def origin(name: str) -> SplitResult | None:
+    """A site's address as browsers send it: in lower case and ASCII, with no default port."""
+    parts = url(name, "http", "https")
+    if not parts:
+        return None
+    try:
+        host = (parts.hostname or "").encode("idna").decode()
+    except UnicodeError:
+        raise ImproperlyConfigured(f"{name} does not hold a valid host name.") from None
+    port = "" if parts.port in (None, {"http": 80, "https": 443}[parts.scheme]) else f":{parts.port}"
+    return SplitResult(parts.scheme, (f"[{host}]" if ":" in host else host) + port, "", "", "")
+
+
+def openid_provider() -> dict[str, Any] | None:
+    """The identity provider, as allauth takes it."""
+    issuer, client_id = url("CALLGATE_OIDC_ISSUER", "https", "http"), text("CALLGATE_OIDC_CLIENT_ID")
+    if not issuer and not client_id:
+        return None
+    if not (issuer and client_id and text("CALLGATE_PUBLIC_URL")):
+        needed = "CALLGATE_OIDC_ISSUER, CALLGATE_OIDC_CLIENT_ID and CALLGATE_PUBLIC_URL"
+        raise ImproperlyConfigured(f"Single sign-on needs all of {needed}.")
+    if issuer.scheme == "http" and issuer.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ImproperlyConfigured("CALLGATE_OIDC_ISSUER must start with https://, unless it is on this machine.")
+    domains = text("CALLGATE_OIDC_VERIFIED_DOMAINS").lower().replace(",", " ").split()
+    return {
+        "provider_id": "sso",
+        "name": text("CALLGATE_OIDC_NAME", "single sign-on"),
+        "client_id": client_id,
+        "secret": text("CALLGATE_OIDC_CLIENT_SECRET"),
+        "settings": {"server_url": issuer.geturl().rstrip("/"), "oauth_pkce_enabled": True, "verified_email": domains},
+    }
+
+
 def database() -> dict[str, Any]:
     address = text("DATABASE_URL")
     if not address:

@@ -23,12 +23,21 @@ REDIS_URL = environment.text("REDIS_URL")
 CALLGATE_ALLOW_PRIVATE_ADDRESSES = environment.flag("CALLGATE_ALLOW_PRIVATE_ADDRESSES", default=True)
 CALLGATE_UPSTREAM_TIMEOUT = environment.seconds("CALLGATE_UPSTREAM_TIMEOUT", default=600)
 
-_public = environment.url("CALLGATE_PUBLIC_URL", "http", "https")
+_public = environment.origin("CALLGATE_PUBLIC_URL")
 CALLGATE_PUBLIC_URL = f"{_public.scheme}://{_public.netloc}" if _public else ""
 _public_host = (_public.hostname or "") if _public else "*"
 ALLOWED_HOSTS = [f"[{_public_host}]" if ":" in _public_host else _public_host, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [CALLGATE_PUBLIC_URL] if _public else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = CALLGATE_PUBLIC_URL.startswith("https:")
+if _public and _public.scheme == "https":
+    # Whatever asks for the public host has come through the TLS proxy, which need not say so.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_HOST", _public.netloc)
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    # Redirecting to HTTPS is the proxy's job, and HSTS for subdomains or a preload list is not ours to promise.
+    SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021"]
+
+_openid = environment.openid_provider()
+CALLGATE_OIDC_NAME = _openid["name"] if _openid else ""
 
 _smtp = environment.smtp()
 EMAIL_HOST, EMAIL_PORT = _smtp["HOST"], _smtp["PORT"]
@@ -53,6 +62,9 @@ INSTALLED_APPS = [
     "console",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    *(["allauth.socialaccount.providers.openid_connect"] if _openid else []),
     "rest_framework",
     "drf_spectacular",
     "django_htmx",
@@ -140,6 +152,24 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Callgate] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = _public.scheme if _public else "http"
 ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key,20/h/key", "single_sign_on": "60/m/ip"}
+# allauth counts attempts in the cache. In the database, the counts hold across nodes, and while Redis is down.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "workspaces_cacheentry",
+        "OPTIONS": {"MAX_ENTRIES": 50_000},
+    }
+}
+MFA_ADAPTER = "console.accounts.SecondFactorAdapter"
+MFA_TOTP_ISSUER = f"Callgate ({_public_host})" if _public else "Callgate"
+MFA_TOTP_TOLERANCE = 1
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+# The only address that an account can have is the one that was invited.
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+if _openid:
+    SOCIALACCOUNT_ADAPTER = "console.openid.VerifiedEmailAdapter"
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_openid]}}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

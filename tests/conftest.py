@@ -1,7 +1,6 @@
 """A fixed cast: one member of `workspace` for each role, and an outsider who owns another workspace."""
 
 import pytest
-from django.core.cache import cache
 from rest_framework.test import APIClient
 
 from tests.support.cast import add_member
@@ -14,8 +13,6 @@ from workspaces.services.tokens import create_token
 
 @pytest.fixture
 def workspace(db):
-    # Sign-in rate limits live in the cache, which outlasts a test's transaction.
-    cache.clear()
     return Workspace.objects.create(name="Acme")
 
 

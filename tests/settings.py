@@ -8,8 +8,10 @@ os.environ["CALLGATE_DATA"] = _scratch.name
 os.environ["CALLGATE_SECRET"] = "the secret of the test suite"
 
 from console.settings import *  # noqa: E402, F403
-from console.settings import DATABASES  # noqa: E402
+from console.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
+# So that a test can configure an identity provider.
+INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, as in production, so that other connections and threads see the same database.

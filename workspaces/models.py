@@ -64,6 +64,17 @@ class Instance(models.Model):
         return "this instance"
 
 
+class CacheEntry(models.Model):
+    """The table of Django's database cache, where every node counts sign-in attempts and notes used codes."""
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.cache_key
+
+
 class Workspace(models.Model):
     name = models.CharField(max_length=NAME_LENGTH, validators=[validate_line])
     # Raised by every audited change. A gateway's cached view of the workspace is good while this stands still.

@@ -31,7 +31,9 @@ def serve(host: str, port: int, data: Path, workers: int, no_tasks: bool) -> Non
     url = settings.CALLGATE_PUBLIC_URL or server.url_of(listener)
     if token := setup_token():
         click.echo(f"Open this link to create the first account and workspace:\n\n    {url}/setup/{token}\n")
-    click.echo(f"Callgate is serving at {url}")
+    click.echo(
+        f"Callgate is serving at {server.url_of(listener)}" + (f" for {url}" if settings.CALLGATE_PUBLIC_URL else "")
+    )
     if not no_tasks:
         worker.embed()
     server.run(listener, workers)

@@ -6,7 +6,7 @@ Of allauth's, only these are mounted. Its email pages would let anyone claim, un
 from allauth.account import views as allauth
 from django.urls import path, re_path
 
-from console.views import accounts, home, joining
+from console.views import accounts, home, joining, two_factor
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -17,6 +17,18 @@ urlpatterns = [
     path("accounts/logout/", allauth.logout, name="account_logout"),
     path("accounts/signup/", allauth.signup, name="account_signup"),
     path("accounts/inactive/", allauth.account_inactive, name="account_inactive"),
+    path("accounts/sso/", accounts.single_sign_on, {"is_return": False}, name="sso_start"),
+    path("accounts/sso/callback/", accounts.single_sign_on, {"is_return": True}, name="sso_callback"),
+    path("accounts/login/code/", two_factor.ask_for_code, name="mfa_authenticate"),
+    path("accounts/confirm/", two_factor.confirm_by_password, name="account_reauthenticate"),
+    path("accounts/confirm/code/", two_factor.confirm_by_code, name="mfa_reauthenticate"),
+    path("accounts/security/", two_factor.overview, name="mfa_index"),
+    path("accounts/security/on/", two_factor.switch_on, name="mfa_activate_totp"),
+    path("accounts/security/off/", two_factor.switch_off, name="mfa_deactivate_totp"),
+    path("accounts/security/codes/", two_factor.show_codes, name="mfa_view_recovery_codes"),
+    path("accounts/security/codes/new/", two_factor.replace_codes, name="mfa_generate_recovery_codes"),
+    # allauth sends an account with no password here. It gets none: that would outlive its place at the provider.
+    path("accounts/password/set/", two_factor.overview, name="account_set_password"),
     path("accounts/password/change/", accounts.change_password, name="account_change_password"),
     path("accounts/password/reset/", accounts.reset_password, name="account_reset_password"),
     path("accounts/password/reset/done/", allauth.password_reset_done, name="account_reset_password_done"),

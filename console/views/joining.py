@@ -3,6 +3,7 @@
 from typing import cast
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
@@ -46,7 +47,8 @@ def invitation_accept(request: HttpRequest, token: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             return _enter(request, invitations.accept(invitation, user=invitee, **form.cleaned_data))
-    return render_form(request, "members/accept.html", {"invitation": invitation, "form": form})
+    context = {"invitation": invitation, "form": form, "sso_name": settings.CALLGATE_OIDC_NAME}
+    return render_form(request, "members/accept.html", context)
 
 
 @login_required

@@ -22,6 +22,8 @@ VERDICT_HELP = {
     "deny": "The call is refused, and the agent is told why.",
     "sanitize": "The call passes, with what you choose below replaced in its arguments.",
     "mask": "What you choose below is replaced in the tool's result, before the model reads it.",
+    "pending_approval": "The call waits in Approvals until a person approves or rejects it.",
+    "cap_cost": "These tools are refused once this much is spent on models. On *, so are requests to a model.",
 }
 
 # The form's field for each part of a rule that it shows under another name.

@@ -1,0 +1,166 @@
+import httpx2
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+
+from console import environment
+from tests.support.identity_provider import identity_provider
+from tests.support.two_factor import code_of, is_signed_in, sign_in, switch_on
+from workspaces.models import Invitation, User
+from workspaces.services.invitations import invite
+
+PUBLIC_URL = "https://callgate.example.com"
+
+
+@pytest.fixture
+def configure(settings, monkeypatch):
+    def apply(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        app = environment.openid_provider()
+        settings.CALLGATE_PUBLIC_URL, settings.CALLGATE_OIDC_NAME = PUBLIC_URL, app["name"]
+        settings.SOCIALACCOUNT_ADAPTER = "console.openid.VerifiedEmailAdapter"
+        settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [app]}}
+
+    return apply
+
+
+@pytest.fixture
+def provider(db, configure):
+    with identity_provider() as provider:
+        configure(CALLGATE_PUBLIC_URL=PUBLIC_URL, **provider.environment)
+        yield provider
+
+
+def way_back(client, **query):
+    back = httpx2.get(client.get(reverse("sso_start"), query).url, trust_env=False).headers["Location"]
+    assert back.startswith(f"{PUBLIC_URL}/accounts/sso/callback/?")
+    return back.removeprefix(PUBLIC_URL)
+
+
+def visit(client, **query):
+    return client.get(way_back(client, **query))
+
+
+def test_it_is_offered_only_when_configured(client, db):
+    assert "Continue with" not in client.get(reverse("account_login")).text
+    assert client.get(reverse("sso_start")).status_code == 404
+
+
+def test_a_member_comes_in_and_reaches_the_page_they_asked_for(client, provider, member):
+    assert "Continue with Acme ID" in client.get(reverse("account_login")).text
+    provider.knows("Member@Example.com")
+    assert visit(client, next="/w/1/policies").url == "/w/1/policies"
+    assert client.get(reverse("mfa_index")).context["user"] == member.user
+    assert visit(client, next="https://elsewhere.example/").url == reverse("home")
+
+
+def test_an_invited_address_gets_an_account_with_no_password(client, provider, admin):
+    _, link = invite(actor=admin, origin="", email="new@example.com", role="developer")
+    provider.knows("new@example.com")
+    assert visit(client, next=link).url == reverse("home")
+
+    user = User.objects.get(email="new@example.com")
+    assert (user.memberships.get().role, user.has_usable_password()) == ("developer", False)
+    assert not Invitation.objects.exists()
+    assert client.get(reverse("mfa_activate_totp")).status_code == 200
+
+
+def test_with_no_password_an_old_session_is_confirmed_by_the_provider(client, provider, db):
+    client.force_login(User.objects.create_user("new@example.com"))
+    assert client.get(reverse("mfa_activate_totp")).url.startswith(reverse("sso_start"))
+    provider.knows("new@example.com")
+    assert client.get(visit(client, next=reverse("mfa_activate_totp")).url).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [
+        {"email": "stranger@example.com"},
+        {"email": "late@example.com"},
+        {"email_verified": False},
+        {"email_verified": "false"},
+        {"email_verified": None},
+        {"email": None},
+        {"email": "member@example.com\0"},
+    ],
+)
+def test_nobody_else_comes_in(client, provider, member, admin, claims):
+    invite(actor=admin, origin="", email="late@example.com", role="member")
+    Invitation.objects.update(expires_at=timezone.now())
+    provider.knows(**{"email": member.user.email, **claims})
+    assert visit(client).status_code == 403
+    assert (is_signed_in(client), User.objects.count()) == (False, 2)
+
+
+def test_the_operator_may_vouch_for_a_domain(client, provider, member, configure):
+    configure(CALLGATE_OIDC_VERIFIED_DOMAINS="other.example, Example.com")
+    provider.knows(member.user.email, email_verified=None)
+    visit(client)
+    assert is_signed_in(client)
+
+
+def test_an_account_that_is_switched_off_stays_out(client, provider, member):
+    User.objects.update(is_active=False)
+    provider.knows(member.user.email)
+    assert visit(client).url == reverse("account_inactive")
+
+
+def test_the_second_factor_is_still_asked_for(client, provider, member):
+    secret, _ = switch_on(member.user)
+    provider.knows(member.user.email)
+    assert visit(client).url == reverse("mfa_authenticate")
+    assert not is_signed_in(client)
+    client.post(reverse("mfa_authenticate"), {"code": code_of(secret)})
+    assert is_signed_in(client)
+
+
+@pytest.mark.parametrize(("who", "keeps_password"), [("member", False), ("owner", True)])
+def test_whoever_took_an_invitation_loses_the_account_to_the_addresss_owner(provider, cast, who, keeps_password):
+    earlier, email = Client(), cast[who].user.email
+    sign_in(earlier, email)
+    provider.knows(email)
+    visit(Client())
+    assert (earlier.get(reverse("mfa_index")).status_code == 200) is keeps_password
+    assert User.objects.get(email=email).has_usable_password() is keeps_password
+
+
+@pytest.mark.parametrize("claim", [{"aud": "another"}, {"iss": "https://other.example"}, {"exp": 1}, {"sub": "other"}])
+def test_a_token_that_is_not_for_this_sign_in_is_refused(client, provider, member, claim):
+    provider.knows(member.user.email)
+    provider.token_claims = claim
+    assert "could not be signed in" in visit(client).text
+    assert not is_signed_in(client)
+
+
+def test_the_way_back_works_only_in_the_browser_that_left(client, provider, member):
+    provider.knows(member.user.email)
+    assert client.get(way_back(Client())).status_code == 401
+
+
+@pytest.mark.parametrize("path", ["/.well-known/openid-configuration", "/token", "/userinfo"])
+@pytest.mark.parametrize("fault", [(500, {}, {}), (200, [1], {})])
+def test_a_provider_that_answers_rubbish_is_named(client, provider, member, path, fault):
+    provider.knows(member.user.email)
+    back = way_back(client)
+    provider.faults[path] = fault
+    assert "Acme ID could not be reached" in client.get(back).text
+
+
+def test_a_redirect_by_the_provider_is_not_followed(client, provider):
+    provider.faults["/.well-known/openid-configuration"] = (302, {}, {"Location": "/the-same-document"})
+    assert client.get(reverse("sso_start")).status_code == 502
+
+
+def test_the_provider_is_behind_the_address_guard(client, provider, settings, caplog):
+    settings.CALLGATE_ALLOW_PRIVATE_ADDRESSES = False
+    assert client.get(reverse("sso_start")).status_code == 502
+    assert "Private addresses are switched off" in caplog.text
+
+
+@pytest.mark.parametrize("issuer", ["", "http://id.example.com", "id.example.com"])
+def test_half_a_configuration_or_plain_http_is_refused_by_name(configure, issuer):
+    with pytest.raises(ImproperlyConfigured, match="CALLGATE_OIDC_ISSUER"):
+        configure(CALLGATE_PUBLIC_URL=PUBLIC_URL, CALLGATE_OIDC_CLIENT_ID="callgate", CALLGATE_OIDC_ISSUER=issuer)
