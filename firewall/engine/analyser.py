@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from firewall.engine.globs import GlobIndex, alternatives, is_bare, matches, spellings
-from firewall.engine.names import Names, guards, names_of
+from firewall.engine.names import Names, guards, names_of, rule_names_tool
 from firewall.engine.schema import Policy, Rule, walk_order
 
 # A tool as (name, namespace, server), or just its name.
@@ -53,6 +53,8 @@ def _shadowed(rules: dict[int, Rule], policy: Policy) -> Iterator[RuleWarning]:
         (index, glob) for index, rule in rules.items() if _ends_walk(rule) for glob in alternatives(rule.tool_name_glob)
     )
     for index, rule in rules.items():
+        if rule.is_limit:
+            continue
         # One glob covers another exactly when it matches the other's own text: only its stars can match a star.
         firsts = []
         for spelling in (spelling for glob in alternatives(rule.tool_name_glob) for spelling in spellings(glob)):
@@ -77,7 +79,7 @@ def _shadowed_message(rule: Rule, earlier: Rule, position: int) -> str:
 
 def _ends_walk(rule: Rule) -> bool:
     only_cleans = rule.verdict == "mask" or (rule.verdict == "sanitize" and is_bare(rule.tool_name_glob))
-    return not rule.shadow and not only_cleans
+    return not (rule.shadow or only_cleans or rule.is_limit)
 
 
 def _covers(earlier: Rule, later: Rule) -> bool:
@@ -109,6 +111,21 @@ def _ineffective(rules: dict[int, Rule]) -> Iterator[RuleWarning]:
         if rule.stage == "inbound" and (rule.verdict == "sanitize" or any(map(_reads_arguments, _clauses(rule)))):
             message = "An offered tool has no arguments yet, so on the stage inbound there are none to read or clean."
             yield RuleWarning(index, "ineffective", message)
+        elif rule.stage == "inbound" and rule.verdict == "pending_approval":
+            message = "Only a call can wait for approval, so on the stage inbound this rule holds nothing."
+            yield RuleWarning(index, "ineffective", message)
+        elif rule.sequence and not _may_overlap(rule.tool_name_glob, rule.sequence.steps[-1].match):
+            message = "No tool matches both this rule and the last step of its sequence, so it can never match."
+            yield RuleWarning(index, "ineffective", message)
+
+
+def _may_overlap(first: str, second: str) -> bool:
+    """False only where it is certain: globs with stars on both sides may always share a name."""
+    return any(
+        ("*" in one and "*" in other) or rule_names_tool(one, "deny", other) or rule_names_tool(other, "deny", one)
+        for one in alternatives(first)
+        for other in alternatives(second)
+    )
 
 
 def reads_arguments(policy: Policy) -> bool:
@@ -121,7 +138,7 @@ def reads_arguments(policy: Policy) -> bool:
 def _reads_arguments(clause: dict[str, Any]) -> bool:
     members = clause.get("all") or clause.get("any") or ([clause["not"]] if "not" in clause else [])
     paths = (clause.get("path"), clause.get("value_from"))
-    return any(map(_reads_arguments, members)) or any(path and path.startswith("$") for path in paths)
+    return any(map(_reads_arguments, members)) or any(path and not path.startswith("caller.") for path in paths)
 
 
 def _unmatched(rules: dict[int, Rule], seen: list[Names]) -> Iterator[RuleWarning]:

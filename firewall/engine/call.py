@@ -5,9 +5,11 @@ from typing import Any, Literal, Self
 from msgspec import Struct
 
 from firewall.engine import jsontext
+from firewall.engine.facts import NO_FACTS, Facts
 
 Stage = Literal["inbound", "response", "mcp", "result", "egress"]
-Verdict = Literal["allow", "audit", "deny", "sanitize", "mask"]
+Verdict = Literal["allow", "audit", "deny", "sanitize", "mask", "pending_approval"]
+SkillMode = Literal["allow", "quarantine", "block"]
 
 
 class Payload(Struct, frozen=True):
@@ -50,6 +52,8 @@ class Caller(Struct, frozen=True):
     role: str | None = None
     key: str | None = None
     attributes: dict[str, Any] = {}
+    # Why the identity that was presented is refused, which denies everything: "the session has expired".
+    fault: str = ""
 
 
 class ToolCall(Struct, frozen=True):
@@ -72,6 +76,10 @@ class ToolCall(Struct, frozen=True):
     whole_server: bool = False
     # A destination named outright, judged on `egress` with those found in the arguments.
     destination: str = ""
+    skill_mode: SkillMode = "allow"
+    # The folder that the agent works in, for a call whose arguments name none.
+    working_directory: str = ""
+    facts: Facts = NO_FACTS
 
 
 class Decision(Struct, frozen=True):
@@ -88,9 +96,13 @@ class Decision(Struct, frozen=True):
     named: bool = False
     # What shadow mode kept from happening; `verdict` is then `audit`.
     shadow_verdict: Verdict | None = None
-    # The payload's value after replacements, when `verdict` is `sanitize` or `mask`.
+    # The payload's value after replacements, when `verdict` is `sanitize` or `mask`, or once approved.
     cleaned: Any = None
     # `egress` when a destination decided rather than the call's own stage.
     stage: Stage | None = None
     # The deciding rule's index in the policy's `rules`, which a draft's rules have although they have no id.
     rule_index: int | None = None
+
+    @property
+    def passes(self) -> bool:
+        return self.verdict not in ("deny", "pending_approval")

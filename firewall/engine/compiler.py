@@ -2,14 +2,17 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Collection
 
-from firewall.engine.call import Decision, Stage, ToolCall
+from firewall.engine.call import Decision, Stage, ToolCall, Verdict
 from firewall.engine.cleaner import compile_cleaner
 from firewall.engine.conditions import compile_condition
 from firewall.engine.egress import EgressLists
+from firewall.engine.gaps import PartMissing
 from firewall.engine.globs import GlobIndex, alternatives, is_bare, matches, spellings
 from firewall.engine.names import guards, names_of
 from firewall.engine.schema import Policy, Rule, walk_order
+from firewall.engine.truth import YES, Context, Finding
 
 # Agents choose tool names, so the memo is bounded: in entries and the rules that they list, and in a name's length.
 _MEMO_WEIGHT = 400_000
@@ -32,10 +35,10 @@ class CompiledRule:
         # Where the rule stands in the policy's list, and in the walk.
         self.index = index
         self.position = position
-        self.verdict = rule.verdict
+        self.verdict: Verdict = "deny" if rule.verdict == "cap_cost" else rule.verdict
         self.stage = rule.stage
         self.shadow = rule.shadow
-        self.guards = guards(rule.verdict)
+        self.guards = guards(rule.verdict) or rule.is_limit
         self.named = not is_bare(rule.tool_name_glob)
         self.expires = rule.expires_at.timestamp() if rule.expires_at else math.inf
         self.condition = compile_condition(rule.args_match) if rule.args_match else None
@@ -47,20 +50,48 @@ class CompiledRule:
         self.ends_walk = not (rule.shadow or rule.verdict == "mask" or (rule.verdict == "sanitize" and not self.named))
 
     def fits_skill(self, call: ToolCall) -> bool:
-        return not self.rule.skill_name_glob or matches(self.rule.skill_name_glob, call.skill or call.server)
+        glob = self.rule.skill_name_glob
+        if not glob or matches(glob, call.skill or call.server):
+            return True
+        # Another skill's claim on a tool does not take it from under the rules that guard its server.
+        return self.guards and bool(call.server) and matches(glob, call.server)
+
+    def finding(self, context: Context) -> Finding:
+        """What the condition finds. Raises `PartMissing` if a part not at hand could change the rule's effect."""
+        if self.condition is None:
+            return YES
+        if not context.payload.partial:
+            return self.condition.judge(context)
+        least, most = self.condition.bounds(context)
+        if self.verdict in ("deny", "pending_approval"):
+            same_effect = least.truth is not False
+        else:
+            same_effect = self.verdict == "allow" and most.truth is not True
+        if least.truth is not most.truth and not same_effect:
+            raise PartMissing
+        return least
 
 
 class Plan:
     """The rules whose glob and skill fit one tool, on one stage."""
 
-    __slots__ = ("cleaners", "decision", "egress", "is_constant", "only_clean", "rules", "tool_name")
-
-    def __init__(self, call: ToolCall, tool_name: str, fitting: list[CompiledRule], only_clean: set[int]) -> None:
+    def __init__(
+        self,
+        call: ToolCall,
+        tool_name: str,
+        fitting: list[CompiledRule],
+        only_guard: Collection[int] = (),
+        steps: Collection[str] = (),
+    ) -> None:
         self.tool_name = tool_name
-        # The positions of `sanitize` rules that fit by a name which cannot let the tool through.
-        self.only_clean = only_clean
-        stages = RULE_STAGES_OF[call.stage]
-        self.rules = [rule for rule in fitting if rule.stage in stages]
+        # The positions of rules that clean or hold, and fit by a name which cannot let the tool through.
+        self.only_guard = only_guard
+        # The sequence steps that a call to the tool counts towards.
+        self.steps = steps if call.stage in ("response", "mcp") else ()
+        staged = [rule for rule in fitting if rule.stage in RULE_STAGES_OF[call.stage]]
+        self.rules = [rule for rule in staged if not rule.rule.is_limit]
+        self.caps = [rule for rule in staged if rule.rule.verdict == "cap_cost"]
+        self.sequences = [rule for rule in staged if rule.rule.sequence and rule.rule.sequence.steps[-1].match in steps]
         self.cleaners = [rule for rule in self.rules if rule.cleaner]
         has_destinations = call.hosted if call.stage == "inbound" else call.stage != "result"
         self.egress = [rule for rule in fitting if rule.lists] if has_destinations else []
@@ -69,12 +100,13 @@ class Plan:
             if always and self.ends_walk(rule) and not (call.hosted and rule.stage):
                 del self.rules[count:]
                 break
-        self.is_constant = all(_is_constant(rule, call.stage) for rule in self.rules + self.egress)
+        has_limits = self.caps or self.sequences
+        self.is_constant = not has_limits and all(_is_constant(rule, call.stage) for rule in self.rules + self.egress)
         # Kept from the first call when no call to this tool can be judged differently.
         self.decision: Decision | None = None
 
     def ends_walk(self, rule: CompiledRule) -> bool:
-        return rule.ends_walk and rule.position not in self.only_clean
+        return rule.ends_walk and rule.position not in self.only_guard
 
 
 def _is_constant(rule: CompiledRule, stage: Stage) -> bool:
@@ -96,6 +128,14 @@ class CompiledPolicy:
         ]
         self._enabled = [rule for rule in self.rules if rule.rule.enabled]
         self.judges_results = any(rule.stage == "result" for rule in self._enabled)
+        self.caps = [rule for rule in self._enabled if rule.rule.verdict == "cap_cost"]
+        self.cap_scopes = sorted({rule.rule.cap_cost_scope for rule in self.caps})
+        clauses = [clause for rule in self._enabled if rule.condition for clause in rule.condition.clauses]
+        self.reads_caller = any(clause.reads_caller for clause in clauses)
+        self.lookups = {name for clause in clauses for name in clause.lookups}
+        sequences = [rule.rule.sequence for rule in self._enabled if rule.rule.sequence]
+        self.steps = list({step.match for sequence in sequences for step in sequence.steps})
+        self._step_index = GlobIndex((at, glob) for at, step in enumerate(self.steps) for glob in alternatives(step))
         self._expiries = sorted({rule.expires for rule in self._enabled} | {math.inf})
         self._index = GlobIndex(
             (rule.position, glob) for rule in self._enabled for glob in alternatives(rule.rule.tool_name_glob)
@@ -107,7 +147,8 @@ class CompiledPolicy:
         return self._expiries[bisect_right(self._expiries, now)]
 
     def plan(self, call: ToolCall) -> Plan:
-        key = (call.name, call.stage, call.namespace, call.server, call.skill, call.hosted, call.whole_server)
+        tool = call.name, call.namespace, call.server, call.hosted, call.whole_server
+        key = tool, call.stage, call.skill, call.skill_mode
         plan = self._plans.get(key)
         if plan is None:
             plan = self._make_plan(call)
@@ -116,6 +157,7 @@ class CompiledPolicy:
                     self._plans, self._weight = {}, 0
                 self._plans[key] = plan
                 self._weight += _ENTRY_WEIGHT + len(plan.rules) + len(plan.egress) + len(plan.cleaners)
+                self._weight += len(plan.caps) + len(plan.sequences) + len(plan.steps)
         return plan
 
     def rules_for(self, name: str, namespace: str = "", server: str = "") -> list[CompiledRule]:
@@ -134,15 +176,16 @@ class CompiledPolicy:
     def _make_plan(self, call: ToolCall) -> Plan:
         if call.stage == "result" and not call.name:
             unknown_tool = [rule for rule in self._enabled if rule.guards or (not rule.named and rule.fits_skill(call))]
-            return Plan(call, "", unknown_tool, set())
+            return Plan(call, "", unknown_tool)
         if call.whole_server:
             fitting = [rule for rule in self._enabled if _fits_server(rule, call.server) and rule.fits_skill(call)]
-            return Plan(call, f"{call.server}.*", fitting, set())
+            return Plan(call, f"{call.server}.*", fitting, steps=self.steps)
         names = names_of(call.name, call.namespace, call.server)
         passing = self._index.matching(*names.passing)
         fitting = [rule for rule in self._fitting(passing, names.guarding) if rule.fits_skill(call)]
-        only_clean = {rule.position for rule in fitting if rule.cleaner} - passing if call.server else set()
-        return Plan(call, names.dotted, fitting, only_clean)
+        only_guard = {rule.position for rule in fitting if rule.verdict != "deny"} - passing if call.server else ()
+        steps = {self.steps[at] for at in self._step_index.matching(*names.passing, *names.guarding)}
+        return Plan(call, names.dotted, fitting, only_guard, steps)
 
 
 def _fits_server(rule: CompiledRule, server: str) -> bool:

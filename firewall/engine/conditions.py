@@ -45,6 +45,7 @@ class Clause:
             self._test = _compile_operand(document, operator)
         self.reads_payload = not self.path.is_caller or bool(self.source and not self.source.is_caller)
         self.reads_caller = self.path.is_caller or bool(self.source and self.source.is_caller)
+        self.lookups = [path.lookup for path in (self.path, self.source) if path and path.lookup]
         self._wants_absence = operator.name == "exists" and document.get("value") is False
         self._predicate, negation = self._predicates(document.get("value"))
         self._fails = Finding(False, f"{self.path.label} {negation}")
@@ -78,7 +79,7 @@ class Clause:
     def matches(self, context: Context) -> Iterator[tuple[Any, int]]:
         """Each value of the payload that the clause does not rule out, and where in it the match is."""
         test = self._test or self._test_from_source(context)
-        if not self.path.is_caller and not isinstance(test, Finding):
+        if self.path.in_payload and not isinstance(test, Finding):
             for value in self._values(self.path.select(context), context):
                 finding = self._judge_value(test, value, context)
                 if finding.truth is not False:
@@ -98,7 +99,7 @@ class Clause:
     def _judge_value(self, test: Test, value: Any, context: Context) -> Finding:
         if type(value) is Doubt:
             return _assume(context) if value is Doubt.GAP else Finding(None, value.value)
-        if context.payload.partial and not self.path.is_caller and has_gap(value):
+        if context.payload.partial and self.path.in_payload and has_gap(value):
             return _assume(context)
         if self.operator.reads == "documents":
             return test({self.path.key: value} if not isinstance(value, dict) and self.path.key else value, context)
@@ -123,7 +124,7 @@ class Clause:
         """The operator with what `value_from` selects as its operand, or the clause's answer when there is none."""
         assert self.source is not None
         name, nodes = self.source.text, self.source.select(context)
-        if Doubt.GAP in nodes or (context.payload.partial and not self.source.is_caller and has_gap(nodes)):
+        if Doubt.GAP in nodes or (context.payload.partial and self.source.in_payload and has_gap(nodes)):
             return _assume(context)
         if doubt := next((node for node in nodes if isinstance(node, Doubt)), None):
             return Finding(None, f"{name} {doubt.value}")
@@ -143,8 +144,8 @@ class Clause:
         return lambda value, context: agree(test(value, context) for test in tests)
 
     def _worded(self, finding: Finding, context: Context) -> Finding:
-        # An operator's own words may name the entry that matched, which would give a caller's attribute away.
-        own_words = finding.words and not (self.reads_caller and (finding.truth or finding.mixed))
+        # An operator's own words may name the entry that matched, which would give an attribute or answer away.
+        own_words = finding.words and not ((self.reads_caller or self.lookups) and (finding.truth or finding.mixed))
         words = f"{self.path.shown(context)} {finding.words if own_words else self._predicate}"
         return Finding(finding.truth, f"part of {words}" if finding.mixed else words, mixed=finding.mixed)
 

@@ -2,16 +2,23 @@
 
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy, Plan
+from firewall.engine.facts import FactNeeded
 from firewall.engine.gaps import PartMissing
+from firewall.engine.limits import watch_of
 from firewall.engine.offers import OfferWalk
 from firewall.engine.outcomes import Outcome, conclude
 from firewall.engine.truth import Finding
 from firewall.engine.walk import Walk
 
+_COMPLETES = Finding(True, "the call completes its sequence")
+_INCOMPLETE = Finding(False, "the call does not complete its sequence")
+
 
 def decide(policy: CompiledPolicy, call: ToolCall, now: float) -> Decision:
-    """`now` is Unix time. Raises `PartMissing` only for a partial payload, as the log gives back."""
+    """`now` is Unix time. Raises `FactNeeded` if the call's facts do, and `PartMissing` for a call from the log."""
     plan = policy.plan(call)
+    if call.caller.fault:
+        return Decision("deny", plan.tool_name, f"the caller is not verified: {call.caller.fault}")
     return plan.decision or judge(policy, plan, call, now)[0]
 
 
@@ -20,7 +27,7 @@ def judge(policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> tup
     walk = (OfferWalk if call.stage == "inbound" else Walk)(policy, plan, call, now)
     try:
         outcome = walk.run()
-    except PartMissing:
+    except (PartMissing, FactNeeded):
         raise
     except Exception as error:
         # A fault denies. Its message could quote the arguments, so the reason gives only its kind.
@@ -29,4 +36,8 @@ def judge(policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> tup
     decision = conclude(plan.tool_name, outcome, walk.noted, shadow_mode=policy.policy.shadow_mode)
     if plan.is_constant:
         plan.decision = decision
+    elif plan.sequences and call.facts.history is not None and (watch := watch_of(policy, call, now)):
+        completed = watch.completed(call.facts.history, now)
+        walk.seen |= {rule.position: _COMPLETES if rule in completed else _INCOMPLETE for rule in plan.sequences}
+        decision = watch.applied(decision, completed)
     return decision, walk.seen

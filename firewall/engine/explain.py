@@ -4,10 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from firewall.engine.call import Decision, ToolCall, Verdict
+from firewall.engine.call import Decision, ToolCall
 from firewall.engine.compiler import RULE_STAGES_OF, CompiledPolicy, CompiledRule, Plan
 from firewall.engine.decide import judge
 from firewall.engine.names import rule_names_tool
+from firewall.engine.schema import RuleVerdict
 from firewall.engine.truth import Finding
 from firewall.engine.walk import match_words
 
@@ -22,7 +23,7 @@ class TraceStep(Struct, frozen=True):
     rule_id: int | None
     rule_label: str
     tool_name_glob: str
-    verdict: Verdict
+    verdict: RuleVerdict
     status: Status
     why: str
 
@@ -31,10 +32,10 @@ def explain(policy: CompiledPolicy, call: ToolCall, now: float) -> tuple[Decisio
     plan = policy.plan(call)
     decision, seen = judge(policy, plan, call, now)
     steps = []
-    last_reached = max(seen, default=-1)
+    last_reached = max((position for position in seen if not policy.rules[position].rule.is_limit), default=-1)
     for compiled in policy.rules:
-        if decision.rule_index is not None and compiled.position > last_reached:
-            break
+        if decision.rule_index is not None and compiled.position > last_reached and compiled.position not in seen:
+            continue
         rule = compiled.rule
         if compiled.position not in seen:
             status: Status = "skipped"
@@ -67,7 +68,11 @@ def _why_skipped(compiled: CompiledRule, plan: Plan, call: ToolCall, now: float)
         return "no destination of the call reached it"
     if rule.stage not in RULE_STAGES_OF[call.stage]:
         return f"the rule is for {f'the stage {rule.stage}' if rule.stage else 'offers and calls'}, not {call.stage}"
-    return "an earlier rule ended the walk"
+    if call.skill_mode == "block":
+        return "the call's skill is blocked"
+    if rule.sequence and compiled not in plan.sequences:
+        return f"{plan.tool_name} is not the last step of its sequence"
+    return "it is about calls, not offers" if rule.is_limit else "an earlier rule or a limit ended the walk"
 
 
 def _why_not_deciding(rule: CompiledRule, finding: Finding, plan: Plan) -> tuple[Status, str]:
@@ -79,5 +84,5 @@ def _why_not_deciding(rule: CompiledRule, finding: Finding, plan: Plan) -> tuple
     if rule.shadow:
         return "noted", f"{words}, but it is a shadow rule, so the walk goes on"
     if not plan.ends_walk(rule):
-        return "noted", f"{words}; it only cleans, so the walk goes on"
+        return "noted", f"{words}; it only cleans or holds, so the walk goes on"
     return "noted", f"{words}, but it does not have the last word here"

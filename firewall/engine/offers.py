@@ -3,9 +3,10 @@
 from firewall.engine.call import ToolCall
 from firewall.engine.compiler import CompiledPolicy, CompiledRule, Plan
 from firewall.engine.gaps import UNKNOWN
+from firewall.engine.limits import cap_finding
 from firewall.engine.outcomes import Outcome, furthest
 from firewall.engine.truth import YES, Context, Finding
-from firewall.engine.walk import match_words
+from firewall.engine.walk import blocked_skill, match_words
 
 _DEPENDS = Finding(False, "it depends on the arguments, which an offered tool does not have yet")
 _LIST_THE_TOOLS = "list the server's allowed tools in the request, so that each can be judged"
@@ -17,15 +18,34 @@ class OfferWalk:
         self.plan = plan
         self.call = call
         self.now = now
-        self.context = Context(UNKNOWN, call.caller)
+        self.context = Context(UNKNOWN, call.caller, call)
         self.noted: list[Outcome] = []
         self.seen: dict[int, Finding] = {}
 
     def run(self) -> Outcome:
-        outcome = self._walk()
-        if outcome.verdict != "deny" and self.call.hosted:
-            return self._unenforceable(self.plan.rules) or self._unenforceable(self.plan.egress) or outcome
-        return outcome
+        call, plan = self.call, self.plan
+        if call.skill_mode == "block":
+            return blocked_skill(call)
+        outcome = self._spent_cap() or self._walk()
+        if outcome.verdict == "deny" or not call.hosted:
+            return outcome
+        if call.skill_mode == "quarantine":
+            words = f'the skill "{call.skill}" is in quarantine, and the provider runs these calls without waiting'
+            return Outcome("deny", None, words)
+        sequences = [rule for rule in plan.sequences if rule.verdict != "audit"]
+        return next(filter(None, map(self._unenforceable, (sequences, plan.rules, plan.egress))), outcome)
+
+    def _spent_cap(self) -> Outcome | None:
+        for rule in self.plan.caps:
+            if self.now >= rule.expires or not (rule.stage in ("", "inbound") or self.call.hosted):
+                continue
+            least, most = self._bounds(rule)
+            if (most if self.call.hosted else least).truth is not False:
+                spent = self.seen[rule.position] = cap_finding(rule, self.call)
+                if spent.truth and not rule.shadow:
+                    return Outcome("deny", rule, spent.words)
+                self.noted += [Outcome("deny", rule, spent.words)] if spent.truth else []
+        return None
 
     def _walk(self) -> Outcome:
         # The first rule that would let some call through, and the audit rules that mark every call.
@@ -48,7 +68,7 @@ class OfferWalk:
                 else:
                     partly = self.call.whole_server and rule.named
                     return Outcome("deny", rule, f"{words}; {_LIST_THE_TOOLS}" if partly else words)
-            elif self.plan.ends_walk(rule) and most.truth and not (self.call.whole_server and rule.guards):
+            elif self.plan.ends_walk(rule) and _may_match(rule, most) and not (self.call.whole_server and rule.guards):
                 verdict = rule.verdict if rule.verdict == "audit" else "allow"
                 if least.truth and here:
                     return furthest([*marks, Outcome(verdict, rule, words)])
@@ -81,7 +101,7 @@ class OfferWalk:
                 if least.truth and not rule.stage and not rule.shadow:
                     break
             elif rule.named and most.truth is not False:
-                action = "deny" if rule.verdict == "deny" else "clean"
+                action = {"deny": "deny", "pending_approval": "hold"}.get(rule.verdict, "clean")
                 words = f"it might {action} a call, and the provider runs these calls where no rule can be applied"
                 outcome = Outcome("deny", rule, f"{words}; {_LIST_THE_TOOLS}" if self.call.whole_server else words)
                 if not rule.shadow:
@@ -93,3 +113,7 @@ class OfferWalk:
         least, most = rule.condition.bounds(self.context) if rule.condition else (YES, YES)
         self.seen[rule.position] = _DEPENDS if least.truth is False and most.truth is not False else least
         return least, most
+
+
+def _may_match(rule: CompiledRule, most: Finding) -> bool:
+    return most.truth is not False if rule.verdict == "pending_approval" else bool(most.truth)

@@ -9,7 +9,7 @@ from firewall.engine.call import Decision, Verdict
 from firewall.engine.compiler import CompiledRule
 
 # How far a verdict goes. Of two that both apply, the further one is the decision.
-_WEIGHTS = {"allow": 0, "audit": 1, "sanitize": 2, "mask": 2, "deny": 3}
+_WEIGHTS = {"allow": 0, "audit": 1, "sanitize": 2, "mask": 2, "pending_approval": 3, "deny": 4}
 
 
 class Outcome(Struct, frozen=True):
@@ -30,7 +30,12 @@ class Outcome(Struct, frozen=True):
 
 def furthest(outcomes: list[Outcome]) -> Outcome:
     """The first of those that go furthest."""
-    return outcomes[0] if len(outcomes) == 1 else max(outcomes, key=lambda outcome: _WEIGHTS[outcome.verdict])
+    if len(outcomes) == 1:
+        return outcomes[0]
+    first = max(outcomes, key=lambda outcome: _WEIGHTS[outcome.verdict])
+    if first.verdict != "pending_approval":
+        return first
+    return replace(first, cleaned=next((each.cleaned for each in outcomes if each.cleaned is not None), None))
 
 
 def conclude(tool_name: str, outcome: Outcome, noted: list[Outcome], *, shadow_mode: bool) -> Decision:
@@ -44,15 +49,33 @@ def conclude(tool_name: str, outcome: Outcome, noted: list[Outcome], *, shadow_m
         return _decision(tool_name, would)
     else:
         decision = _decision(tool_name, outcome)
-    if would and would.rule:
-        return replace(decision, reason=f"{decision.reason}; [shadow] {would.rule.title} would {would.verdict}")
-    return decision
+    return _noting(decision, would) if would else decision
+
+
+def overrule(decision: Decision, limit: Outcome, *, in_shadow: bool) -> Decision:
+    """A limit has the word unless the decision goes further. In shadow it is noted, and undoes nothing."""
+    weight, tool_name = _WEIGHTS[limit.verdict], decision.tool_name
+    if in_shadow and limit.changes_traffic:
+        if decision.verdict in ("allow", "audit") and weight >= _WEIGHTS[decision.shadow_verdict or "allow"]:
+            return _shadowed(tool_name, limit)
+        return _noting(decision, limit)
+    if weight < _WEIGHTS[decision.verdict] or limit.verdict == decision.verdict == "pending_approval":
+        return decision
+    if decision.shadow_verdict and not limit.changes_traffic:
+        return decision
+    return _decision(tool_name, replace(limit, cleaned=None if limit.verdict == "deny" else decision.cleaned))
+
+
+def _noting(decision: Decision, would: Outcome) -> Decision:
+    if would.rule is None:
+        return decision
+    return replace(decision, reason=f"{decision.reason}; [shadow] {would.rule.title} would {would.verdict}")
 
 
 def _decision(tool_name: str, outcome: Outcome) -> Decision:
     rule = outcome.rule
     if rule is None:
-        return Decision(outcome.verdict, tool_name, outcome.words)
+        return Decision(outcome.verdict, tool_name, outcome.words, cleaned=outcome.cleaned)
     return Decision(
         outcome.verdict,
         tool_name,

@@ -1,11 +1,11 @@
-"""A clause's `path`: JSONPath into the payload, or a fact about the caller."""
+"""A clause's `path`: JSONPath into the payload, a fact about the caller, or a lookup."""
 
 import re
 from collections.abc import Callable
-from enum import Enum
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
+from firewall.engine.facts import NO_ANSWER
 from firewall.engine.gaps import has_gap, is_marked
 from firewall.engine.truth import Context, OperandError
 from firewall.engine.values import holds_json, scalars
@@ -24,19 +24,26 @@ _ITEMS_OF_A_MEMBER = re.compile(r"""(?:\w|['"]\])\[\*\]$""")
 Step = tuple[str, ...] | int | None
 
 
-class Doubt(Enum):
+class Doubt:
     """Stands in a selection for values that could not be selected. Its value follows the path in a reason."""
 
-    JSON_TEXT = "runs into a string that holds JSON"
-    CALLER = "is not known"
-    TOO_DEEP = "is nested too deeply to search"
-    GAP = "is not at hand"
+    JSON_TEXT: ClassVar["Doubt"]
+    GAP: ClassVar["Doubt"]
+
+    def __init__(self, value: str) -> None:
+        self.value = value
+
+
+Doubt.JSON_TEXT = Doubt("runs into a string that holds JSON")
+Doubt.GAP = Doubt("is not at hand")
 
 
 class Path:
     def __init__(self, text: str) -> None:
         self.text = text
         self.is_caller = text.startswith("caller.") and text != "caller."
+        self.lookup = text.removeprefix("lookup.") if text.startswith("lookup.") else ""
+        self.in_payload = text.startswith("$")
         # The key that the selected values stand under, when the path ends in just one.
         self.key = ""
         # The arguments that the path names, when that is all it does: `$.command`, `$['command','cmd']`.
@@ -47,10 +54,10 @@ class Path:
         self._query: Callable[[Any], list[Any]] | None = None
         # Many tools take one value where they take a list, so `$.to[*]` also selects a `to` that is no list.
         self._takes_lone_item = bool(_ITEMS_OF_A_MEMBER.search(text))
-        if self.is_caller:
+        if self.is_caller or self.lookup:
             return
-        if not text.startswith("$"):
-            raise OperandError('A path starts with "$" or "caller.", such as $.command or caller.role.')
+        if not self.in_payload:
+            raise OperandError('A path starts with "$", "caller." or "lookup.", such as $.command or caller.role.')
         position = 1
         while step := _STEP.match(text, position):
             self._steps.append((_read_step(step), bool(step["deep"])))
@@ -78,8 +85,8 @@ class Path:
 
     def select(self, context: Context) -> list[Any]:
         """The selected values, and a `Doubt` for each reason that there may be others."""
-        if self.is_caller:
-            return [self._of_caller(context)]
+        if not self.in_payload:
+            return [self._of_caller(context) if self.is_caller else self._of_lookup(context)]
         root, partial = context.payload.value, context.payload.partial
         if self._first_names and type(root) is dict and not partial:
             found = []
@@ -103,7 +110,14 @@ class Path:
     def _of_caller(self, context: Context) -> Any:
         caller, name = context.caller, self.text.removeprefix("caller.")
         value = (getattr(caller, name) or None) if name in ("user", "role", "key") else caller.attributes.get(name)
-        return Doubt.CALLER if value is None else value
+        return Doubt("is not known") if value is None else value
+
+    def _of_lookup(self, context: Context) -> Any:
+        call = context.call
+        if call and call.stage == "inbound":
+            return Doubt.GAP
+        answer = call.facts.lookup(self.lookup, call) if call else NO_ANSWER
+        return Doubt(answer.failure or NO_ANSWER.failure) if answer.failure or answer.value is None else answer.value
 
     @staticmethod
     def _run_query(query: Callable[[Any], list[Any]], region: list[Any], context: Context) -> list[Any]:
@@ -113,7 +127,7 @@ class Path:
         try:
             nodes = query(context.payload.value)
         except RecursionError:
-            return [Doubt.TOO_DEEP]
+            return [Doubt("is nested too deeply to search")]
         selected = {id(value) for value in scalars(nodes)}
         unread = (value for value in scalars(region) if isinstance(value, str) and id(value) not in selected)
         return [*nodes, Doubt.JSON_TEXT] if any(map(holds_json, unread)) else nodes

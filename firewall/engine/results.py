@@ -1,5 +1,7 @@
 """A tool's result as conditions read it, and back."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from firewall.engine import jsontext
@@ -17,6 +19,28 @@ def payload_of_result(result: Any) -> Payload:
     else:
         value, repeats = result, list(jsontext.ambiguous_in(result))
     return Payload(value, "repeat a key" if repeats else "")
+
+
+def mirror_of(structured: Any, texts: list[str]) -> Callable[[list[str]], Any] | None:
+    """If a result's JSON value only repeats its texts, as MCP servers make it, how to build it anew from others."""
+    if structured is None or not texts:
+        return None
+
+    def parsed(parts: list[str]) -> list[Any]:
+        return [payload_of_result(part).value for part in parts]
+
+    sole_key = next(iter(structured)) if isinstance(structured, dict) and len(structured) == 1 else None
+    for read in (parsed, list):
+        values = read(texts)
+        for key, inner in ((None, structured), *([(sole_key, structured[sole_key])] if sole_key is not None else [])):
+            if inner == values or [inner] == values:
+                return partial(_mirror, read, key, inner == values)
+    return None
+
+
+def _mirror(read: Callable[[list[str]], list[Any]], key: str | None, is_list: bool, texts: list[str]) -> Any:
+    value = read(texts) if is_list else read(texts)[0]
+    return value if key is None else {key: value}
 
 
 def text_of_result(original_text: str, cleaned_value: Any) -> str:

@@ -1,13 +1,15 @@
 """Sample calls, and the tests that a policy carries."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from firewall.engine.call import Decision
+from firewall.engine.call import Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.decide import decide
+from firewall.engine.facts import KnownHistory
 from firewall.engine.schema import Policy, PolicyTest, SampleCall
 
-__all__ = ["FailedTest", "SampleCall", "failing_tests", "passes"]
+__all__ = ["FailedTest", "SampleCall", "call_of", "failing_tests", "passes"]
 
 
 class FailedTest(Struct, frozen=True):
@@ -22,6 +24,15 @@ class FailedTest(Struct, frozen=True):
         return f"Test {name} expects {self.test.expect} but gets {self.decision.verdict}: {self.decision.reason}."
 
 
+def call_of(sample: SampleCall, policy: CompiledPolicy, now: float) -> ToolCall:
+    """The sample as a call whose run has just made the sample's earlier calls."""
+    call = sample.to_call()
+    call.facts.history = history = KnownHistory()
+    for name in sample.earlier_calls:
+        history.add(policy.plan(replace(call, name=name, server="")).steps, call.stage, now)
+    return call
+
+
 def passes(test: PolicyTest, decision: Decision) -> bool:
     """What shadow mode would have done counts too, so that switching it on or off breaks no test."""
     return test.expect in (decision.verdict, decision.shadow_verdict)
@@ -32,5 +43,8 @@ def failing_tests(policy: Policy | CompiledPolicy, now: float) -> list[FailedTes
         if not policy.tests:
             return []
         policy = compile_policy(policy)
-    results = (FailedTest(i, test, decide(policy, test.to_call(), now)) for i, test in enumerate(policy.policy.tests))
+    results = (
+        FailedTest(index, test, decide(policy, call_of(test, policy, now), now))
+        for index, test in enumerate(policy.policy.tests)
+    )
     return [result for result in results if not passes(result.test, result.decision)]

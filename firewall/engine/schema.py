@@ -1,11 +1,13 @@
 """A policy, declared once. `validation` builds these from documents."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
 from firewall.engine.call import Caller, Payload, Stage, ToolCall, Verdict
+from firewall.engine.facts import Answer, CapScope, Facts
 from firewall.engine.results import payload_of_result
 
 MAX_RULES = 10_000
@@ -15,13 +17,22 @@ MAX_GLOB = 2_000
 MAX_MESSAGE = 2_000
 MAX_NOTES = 10_000
 MAX_PRIORITY = 2**31 - 1
+MAX_CENTS = 10**12
+MAX_STEPS = 10
+MAX_STEP_COUNT = 100_000
+MAX_WINDOW_SECONDS = 7 * 86_400
+MAX_APPROVAL_WAIT_SECONDS = 3_600
+MAX_EARLIER_CALLS = 1_000
 
+RuleVerdict = Literal["allow", "audit", "deny", "sanitize", "mask", "pending_approval", "cap_cost"]
 RuleStage = Literal["", "inbound", "response", "mcp", "result", "egress"]
 DefaultVerdict = Literal["allow", "audit", "deny"]
 OnInboundDeny = Literal["strip", "reject"]
 OnResponseDeny = Literal["rewrite", "reject"]
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+RULE_VERDICTS: tuple[RuleVerdict, ...] = get_args(RuleVerdict)
+CAP_SCOPES: tuple[CapScope, ...] = get_args(CapScope)
 STAGES: tuple[Stage, ...] = get_args(Stage)
 DEFAULT_VERDICTS: tuple[DefaultVerdict, ...] = get_args(DefaultVerdict)
 ON_INBOUND_DENY: tuple[OnInboundDeny, ...] = get_args(OnInboundDeny)
@@ -29,6 +40,8 @@ ON_RESPONSE_DENY: tuple[OnResponseDeny, ...] = get_args(OnResponseDeny)
 
 Name = Annotated[str, Meta(max_length=MAX_NAME)]
 Message = Annotated[str, Meta(max_length=MAX_MESSAGE)]
+Globs = Annotated[str, Meta(min_length=1, max_length=MAX_GLOB)]
+Cents = Annotated[int, Meta(ge=0, le=MAX_CENTS)] | Annotated[float, Meta(ge=0, le=MAX_CENTS)]
 
 
 class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
@@ -45,11 +58,23 @@ class Egress(Struct, frozen=True, forbid_unknown_fields=True):
     allow: list[str] = []
 
 
+class Step(Struct, frozen=True, forbid_unknown_fields=True):
+    match: Globs
+    min_count: Annotated[int, Meta(ge=1, le=MAX_STEP_COUNT)] = 1
+
+
+class Sequence(Struct, frozen=True, forbid_unknown_fields=True):
+    """Matches the call that would complete these steps, in order, within the window and within its run."""
+
+    window_seconds: Annotated[int, Meta(ge=1, le=MAX_WINDOW_SECONDS)]
+    steps: Annotated[list[Step], Meta(max_length=MAX_STEPS)]
+
+
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     id: Annotated[int, Meta(ge=1, le=2**63 - 1)] | None = None
     label: Name = ""
-    tool_name_glob: Annotated[str, Meta(min_length=1, max_length=MAX_GLOB)]
-    verdict: Verdict
+    tool_name_glob: Globs
+    verdict: RuleVerdict
     priority: Annotated[int, Meta(ge=-MAX_PRIORITY, le=MAX_PRIORITY)] | None = None
     enabled: bool = True
     stage: RuleStage = ""
@@ -59,6 +84,11 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     sanitize: Redaction | None = None
     mask: Redaction | None = None
     egress: Egress | None = None
+    cap_cost_cents: Cents | None = None
+    cap_cost_scope: CapScope = "run"
+    sequence: Sequence | None = None
+    # The key's owner may not decide this rule's approvals.
+    forbid_self_approval: bool = False
     message: Message = ""
     notes: Annotated[str, Meta(max_length=MAX_NOTES)] = ""
     shadow: bool = False
@@ -66,33 +96,52 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # The event whose values it holds, which only those who may read events are shown.
     from_event: Name = ""
 
+    @property
+    def is_limit(self) -> bool:
+        return self.verdict == "cap_cost" or self.sequence is not None
 
-class SampleCall(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A call as Test, evaluate and a policy's tests give it."""
+
+class AskedCall(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A call as evaluate is asked about it."""
 
     tool_name: Annotated[str, Meta(min_length=1)]
     # An object, or JSON text.
     arguments: Any = None
     stage: Stage = "mcp"
     skill_name: str = ""
-    # `user`, `role` and `key`; the rest, and whatever is under `attributes`, are attributes.
+    # `user`, `role` and `key`; the rest, and whatever is under `attributes`, are attributes. Evaluate ignores it.
     caller: dict[str, Any] = {}
     destination: str = ""
     result: Any = None
+    # The MCP server that the tool belongs to.
+    server: Name = ""
 
-    def to_call(self, caller: Caller | None = None) -> ToolCall:
-        """`caller` is the verified one, where there is one: it replaces the sample's own."""
-        if self.stage != "result":
-            payload = Payload.of_arguments(self.arguments)
-        else:
-            payload = payload_of_result("" if self.result is None else self.result)
+    def payload(self, stage: Stage) -> Payload:
+        if stage == "result":
+            return payload_of_result("" if self.result is None else self.result)
+        return Payload.of_arguments(self.arguments)
+
+
+class SampleCall(AskedCall, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A call as Test and a policy's tests give it, with the facts that the gateway would fetch."""
+
+    # Each lookup's answer, by its name; what has been spent, in every scope; and the run's calls so far, by tool name.
+    lookups: dict[str, Any] = {}
+    spent_cents: Cents = 0
+    earlier_calls: Annotated[list[Name], Meta(max_length=MAX_EARLIER_CALLS)] = []
+
+    def to_call(self) -> ToolCall:
+        """`samples.call_of` adds the earlier calls."""
+        answers = {name: Answer(value) for name, value in self.lookups.items()}
         return ToolCall(
             self.tool_name,
             self.stage,
-            payload,
+            self.payload(self.stage),
+            server=self.server,
             skill=self.skill_name,
-            caller=caller or self._own_caller(),
+            caller=self._own_caller(),
             destination=self.destination,
+            facts=Facts(answers, dict.fromkeys(CAP_SCOPES, Decimal(str(self.spent_cents)))),
         )
 
     def _own_caller(self) -> Caller:
@@ -117,6 +166,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     on_inbound_deny: OnInboundDeny = "strip"
     on_response_deny: OnResponseDeny = "rewrite"
     public_message: Message = ""
+    approval_wait_seconds: Annotated[int, Meta(ge=0, le=MAX_APPROVAL_WAIT_SECONDS)] = 50
     rules: Annotated[list[Rule], Meta(max_length=MAX_RULES)] = []
     tests: Annotated[list[PolicyTest], Meta(max_length=MAX_TESTS)] = []
 

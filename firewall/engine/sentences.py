@@ -1,12 +1,13 @@
 """A rule as a sentence."""
 
+from decimal import Decimal
 from typing import Any
 
 from firewall.engine.detectors import PRESET_LABELS
 from firewall.engine.globs import alternatives, is_bare
 from firewall.engine.operators import OPERATORS
 from firewall.engine.paths import compile_path
-from firewall.engine.schema import Redaction, Rule
+from firewall.engine.schema import Redaction, Rule, Sequence
 
 STAGE_LABELS = {
     "": "Offers and calls",
@@ -24,6 +25,8 @@ _SUBJECTS = {
     "result": "results of {}",
     "egress": "{}",
 }
+SCOPE_WORDS = {"run": "a run", "user_day": "a user a day", "key_day": "a key a day"}
+_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 _MAX_LISTED = 4
 
 
@@ -36,12 +39,36 @@ def sentence(rule: Rule) -> str:
     if redaction := rule.sanitize or rule.mask:
         subject = subject if rule.mask else f"the arguments of {tools}"
         text = f"Redact {_redacted(redaction)} in {subject}"
+    elif rule.verdict == "cap_cost":
+        text = f"Deny {subject} past {money(Decimal(str(rule.cap_cost_cents)))} {SCOPE_WORDS[rule.cap_cost_scope]}"
+    elif rule.verdict == "pending_approval":
+        text = f"Ask for approval of {subject}"
     else:
         text = f"{rule.verdict.capitalize()} {subject}"
+    if rule.sequence:
+        text += f" if it would make {steps_words(rule.sequence)}"
     if rule.egress:
         text += f" reaching {'any destination' if '*' in rule.egress.deny else _listed(rule.egress.deny, 'or')}"
         text += f", except {_listed(rule.egress.allow, 'and')}" if rule.egress.allow else ""
     return f"{text} when {condition_words(rule.args_match)}." if rule.args_match else f"{text}."
+
+
+def money(cents: Decimal) -> str:
+    """Dollars, with as many places past the cents as the amount has."""
+    dollars = (cents / 100).normalize()
+    return f"${dollars:,.2f}" if cents == cents.to_integral_value() else f"${dollars:,f}"
+
+
+def steps_words(sequence: Sequence) -> str:
+    """Such as "50 calls to crm.read*, then a call to mail.send, within 10 minutes"."""
+    steps = [
+        f"{'a call' if step.min_count == 1 else f'{step.min_count:,} calls'} to "
+        + ("any tool" if is_bare(step.match) else _listed(alternatives(step.match), "or"))
+        for step in sequence.steps
+    ]
+    unit, seconds = next(each for each in _UNITS if sequence.window_seconds % each[1] == 0)
+    count = sequence.window_seconds // seconds
+    return f"{', then '.join(steps)}{',' if len(steps) > 1 else ''} within {count:,} {unit}{'' if count == 1 else 's'}"
 
 
 def condition_words(args_match: dict[str, Any]) -> str:

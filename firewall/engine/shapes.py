@@ -30,8 +30,10 @@ def _type_of(shape: type) -> inspect.Type:
 
 
 def _required(kind: inspect.Type) -> inspect.Type:
-    """The schema's only unions are `X | None`."""
-    return kind.types[0] if isinstance(kind, inspect.UnionType) else kind
+    """The schema's only unions are `X | None`, and a number that may have a fraction."""
+    if not isinstance(kind, inspect.UnionType):
+        return kind
+    return next((each for each in kind.types if isinstance(each, inspect.FloatType)), kind.types[0])
 
 
 def _drop_nulls(value: Any, kind: inspect.Type) -> Any:
@@ -91,6 +93,8 @@ def _fault(value: Any, kind: inspect.Type, path: Location) -> str:
             return f"This is longer than the limit of {longest:,} characters."
         case inspect.IntType(ge=low, le=high) if type(value) is not int or not (low or 0) <= value <= (high or 0):
             return f"Expected a whole number from {low:,} to {high:,}."
+        case inspect.FloatType(le=high) if type(value) not in (int, float) or not 0 <= value <= (high or 0):
+            return f"Expected a number from 0 to {high:,.0f}."
         case inspect.BoolType() if not isinstance(value, bool):
             return "Expected true or false."
         case inspect.DateTimeType() if not _is_time(value):

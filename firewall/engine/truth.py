@@ -1,11 +1,11 @@
 """What an operator answers, and what it may know of the call besides the value that it judges."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
 
-from firewall.engine.call import Caller, Payload
+from firewall.engine.call import Caller, Payload, ToolCall
 
 _WORKING_DIRECTORY_KEYS = ("cwd", "workdir", "working_directory", "working_dir", "workingDirectory", "Cwd")
 # Gemini CLI's shell tool uses these. Beside anything but a command they are what the tool works on.
@@ -38,16 +38,22 @@ class OperandError(ValueError):
 class Context:
     """One call while it is being judged."""
 
-    __slots__ = ("assumed", "caller", "met_gap", "parsed", "payload")
+    __slots__ = ("assumed", "call", "caller", "met_gap", "parsed", "payload")
 
-    def __init__(self, payload: Payload, caller: Caller) -> None:
+    def __init__(self, payload: Payload, caller: Caller, call: ToolCall | None = None) -> None:
         self.payload = payload
         self.caller = caller
+        # Without it, no lookup has an answer.
+        self.call = call
         # What a clause answers about a part of the payload that is not at hand, and whether one had to.
         self.assumed = False
         self.met_gap = False
         # Texts that one rule has parsed, by what they were parsed as, for the rules after it.
         self.parsed: dict[tuple[str, str], Any] = {}
+
+    @classmethod
+    def of(cls, call: ToolCall) -> Self:
+        return cls(call.payload, call.caller, call)
 
     @property
     def working_directory(self) -> str:
@@ -58,7 +64,7 @@ class Context:
                 folder = arguments.get(key)
                 if folder and isinstance(folder, str):
                     return folder
-        return ""
+        return self.call.working_directory if self.call else ""
 
 
 # An operator with its operand compiled in.

@@ -1,6 +1,7 @@
 """From a document to a `Policy`, or to everything that is wrong with it. Forms, API, imports and packs all use this."""
 
 import math
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -14,12 +15,21 @@ from firewall.engine.egress import EgressLists
 from firewall.engine.globs import alternatives
 from firewall.engine.jsontext import MAX_DEPTH
 from firewall.engine.problems import Location, PolicyError, Problem, printable
-from firewall.engine.schema import Policy, PolicyTest, Rule, SampleCall
+from firewall.engine.schema import AskedCall, Policy, PolicyTest, Rule, SampleCall, Sequence, Step
 from firewall.engine.shapes import shape_problems, without_nulls
 from firewall.engine.truth import OperandError
 from firewall.engine.values import SURROGATE
 
-__all__ = ["PolicyError", "Problem", "parse_policy", "parse_rule", "parse_sample", "parse_test", "to_document"]
+__all__ = [
+    "PolicyError",
+    "Problem",
+    "parse_asked",
+    "parse_policy",
+    "parse_rule",
+    "parse_sample",
+    "parse_test",
+    "to_document",
+]
 
 Shape = TypeVar("Shape", bound=Struct)
 
@@ -63,6 +73,10 @@ def parse_sample(document: object) -> SampleCall:
     return sample
 
 
+def parse_asked(document: object) -> AskedCall:
+    return _convert(document, AskedCall)
+
+
 def to_document(value: Struct, *, compact: bool = False) -> dict[str, Any]:
     """Plain JSON values that parse back to `value`. `compact` leaves out the fields that have their default."""
     document: dict[str, Any] = msgspec.to_builtins(value)
@@ -85,7 +99,7 @@ def _without_defaults(value: Any, document: Any) -> Any:
 
 _REQUIRED: dict[type, list[str]] = {
     shape: [field.name for field in msgspec.structs.fields(shape) if field.required]
-    for shape in (Rule, SampleCall, PolicyTest)
+    for shape in (Rule, SampleCall, PolicyTest, Sequence, Step)
 }
 
 
@@ -159,7 +173,12 @@ def _normalised(rule: Rule) -> Rule:
 
 
 def _rule_problems(rule: Rule) -> list[Problem]:
-    problems = [Problem((field,), message) for field, message in _misfits(rule)]
+    problems = [Problem((field,), message) for field, message in (*_misfits(rule), *_limit_misfits(rule))]
+    steps = rule.sequence.steps if rule.sequence else []
+    globs: dict[Location, str] = {("sequence", "steps", at, "match"): step.match for at, step in enumerate(steps)}
+    for path, listed in {("tool_name_glob",): rule.tool_name_glob, **globs}.items():
+        if any(not glob or glob != glob.strip() for glob in alternatives(listed)):
+            problems.append(Problem(path, "A glob cannot be empty, or begin or end with a space."))
     for field, compile_part in (
         ("args_match", compile_condition),
         ("sanitize", compile_cleaner),
@@ -178,8 +197,6 @@ def _rule_problems(rule: Rule) -> list[Problem]:
 def _misfits(rule: Rule) -> list[tuple[str, str]]:
     """Fields that are each well formed but do not go together."""
     misfits = []
-    if any(not glob or glob != glob.strip() for glob in alternatives(rule.tool_name_glob)):
-        misfits.append(("tool_name_glob", "A glob cannot be empty, or begin or end with a space."))
     if rule.expires_at and not 1970 < rule.expires_at.year < 9999:
         misfits.append(("expires_at", "The year must be between 1971 and 9998."))
     for verdict, settings in (("sanitize", rule.sanitize), ("mask", rule.mask)):
@@ -196,6 +213,28 @@ def _misfits(rule: Rule) -> list[tuple[str, str]]:
     elif rule.egress is None and rule.stage == "egress":
         misfits.append(("egress", 'An egress rule must list destinations, such as {"deny": ["10.0.0.0/8"]}.'))
     return misfits
+
+
+def _limit_misfits(rule: Rule) -> Iterator[tuple[str, str]]:
+    if rule.verdict == "cap_cost" and rule.cap_cost_cents is None:
+        yield "cap_cost_cents", "A cap_cost rule must say how much may be spent, in US cents."
+    for field, verdict, is_set in (
+        ("cap_cost_cents", "cap_cost", rule.cap_cost_cents is not None),
+        ("cap_cost_scope", "cap_cost", rule.cap_cost_scope != "run"),
+        ("forbid_self_approval", "pending_approval", rule.forbid_self_approval),
+    ):
+        if is_set and rule.verdict != verdict:
+            yield field, f'This setting belongs to the verdict "{verdict}", not "{rule.verdict}".'
+    if rule.sequence and not rule.sequence.steps:
+        yield "sequence", 'A sequence needs at least one step, such as {"match": "mail.send", "min_count": 6}.'
+    if rule.sequence and rule.verdict not in ("deny", "pending_approval", "audit"):
+        yield "verdict", "A sequence is a limit, so its verdict is deny, pending_approval or audit."
+    if rule.sequence and rule.stage not in ("", "response", "mcp"):
+        yield "stage", 'A sequence is about calls, so its stage is empty, "response" or "mcp".'
+    elif rule.verdict == "cap_cost" and rule.stage in ("result", "egress"):
+        yield "stage", "A cap stops requests, offers and calls, so it cannot have this stage."
+    elif rule.verdict == "pending_approval" and rule.stage == "result":
+        yield "stage", "Only a call can wait for approval. By the time there is a result, it has run."
 
 
 def _caller_problems(sample: SampleCall) -> list[Problem]:

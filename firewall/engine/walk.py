@@ -5,6 +5,7 @@ from firewall.engine.cleaner import Cleaner
 from firewall.engine.compiler import NO_POLICY, CompiledPolicy, CompiledRule, Plan
 from firewall.engine.egress import Destination, destinations
 from firewall.engine.gaps import PartMissing, has_gap
+from firewall.engine.limits import cap_finding
 from firewall.engine.outcomes import Outcome, furthest
 from firewall.engine.truth import YES, Context, Finding
 
@@ -17,7 +18,7 @@ class Walk:
         self.plan = plan
         self.call = call
         self.now = now
-        self.context = Context(call.payload, call.caller)
+        self.context = Context.of(call)
         # What shadow rules would have done.
         self.noted: list[Outcome] = []
         # What each rule that was reached found, by its position.
@@ -26,10 +27,29 @@ class Walk:
         self._held: dict[int, Finding] = {}
 
     def run(self) -> Outcome:
-        outcome = self._walk(self.plan.rules) or self._default()
+        call = self.call
+        mode = "allow" if call.stage == "result" else call.skill_mode
+        if mode == "block":
+            return blocked_skill(call)
+        outcome = self._spent_cap() or self._walk(self.plan.rules) or self._default()
         if outcome.verdict != "deny" and self.plan.egress:
-            return furthest([outcome, *self._egress()] if self.call.stage != "egress" else [*self._egress(), outcome])
+            outcome = furthest([outcome, *self._egress()] if call.stage != "egress" else [*self._egress(), outcome])
+        if mode == "quarantine":
+            return furthest([outcome, Outcome("pending_approval", None, f'the skill "{call.skill}" is in quarantine')])
         return outcome
+
+    def _spent_cap(self) -> Outcome | None:
+        for rule in self.plan.caps:
+            if self.now >= rule.expires:
+                continue
+            spent = self.seen[rule.position] = cap_finding(rule, self.call)
+            if spent.truth and (finding := rule.finding(self.context)).truth is False:
+                self.seen[rule.position] = finding
+            elif spent.truth and rule.shadow:
+                self.noted.append(Outcome("deny", rule, spent.words))
+            elif spent.truth:
+                return Outcome("deny", rule, spent.words)
+        return None
 
     def _default(self) -> Outcome:
         if self.call.stage in ("result", "egress") and self.policy is not NO_POLICY:
@@ -57,7 +77,7 @@ class Walk:
                 if finding.truth and self.plan.ends_walk(rule):
                     last = Outcome("allow", rule, "there was nothing to replace")
                     break
-            elif finding.truth:
+            elif (finding.truth or rule.guards) and self.plan.ends_walk(rule):
                 last = outcome
                 break
             else:
@@ -72,21 +92,11 @@ class Walk:
     def _find(self, rule: CompiledRule, destination: Destination | None) -> Finding:
         finding = rule.lists.judge(destination) if rule.lists and destination else YES
         if rule.condition and finding.truth is not False:
-            held = self._held[rule.position] = self._held.get(rule.position) or self._condition(rule)
+            held = self._held[rule.position] = self._held.get(rule.position) or rule.finding(self.context)
             finding = held if finding is YES or not held.truth else finding
         if finding.truth is not False or rule.position not in self.seen:
             self.seen[rule.position] = finding
         return finding
-
-    def _condition(self, rule: CompiledRule) -> Finding:
-        assert rule.condition is not None
-        if not self.call.payload.partial:
-            return rule.condition.judge(self.context)
-        least, most = rule.condition.bounds(self.context)
-        same_effect = {"deny": least.truth is not False, "allow": most.truth is not True}.get(rule.verdict, False)
-        if least.truth is not most.truth and not same_effect:
-            raise PartMissing
-        return least
 
     def _words(self, rule: CompiledRule, finding: Finding) -> str:
         if self.call.stage == "result":
@@ -129,6 +139,10 @@ class Walk:
         if payload.partial and has_gap(payload.value):
             raise PartMissing
         return outcomes
+
+
+def blocked_skill(call: ToolCall) -> Outcome:
+    return Outcome("deny", None, f'the skill "{call.skill}" is blocked')
 
 
 def match_words(rule: CompiledRule) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import time
+from collections.abc import Mapping
 from functools import partial
 
 from cachetools import LRUCache
@@ -13,7 +14,6 @@ from firewall.engine.compiler import NO_POLICY
 from firewall.gateway import orm
 from firewall.gateway.batching import Batcher
 from firewall.gateway.database import Database
-from firewall.gateway.http import Connection
 from firewall.gateway.providers import Provider
 from firewall.gateway.servers import Server, servers_named
 from firewall.models import FirewallSettings, Key, Upstream
@@ -52,16 +52,16 @@ class Keys:
         self._revisions = Batcher(self._read_revisions)
         self._grants: LRUCache[str, tuple[int, asyncio.Future[Grant | None]]] = LRUCache(10_000)
 
-    async def authenticate(self, connection: Connection) -> tuple[Grant, str]:
+    async def authenticate(self, headers: Mapping[bytes, bytes], address: str) -> tuple[Grant, str]:
         """Returns the grant, and the secret that earned it."""
-        presented = {secrets.digest(secret): secret for secret in _presented_secrets(connection)}
+        presented = {secrets.digest(secret): secret for secret in _presented_secrets(headers)}
         if not presented:
             message = "Send a Callgate key as `Authorization: Bearer`, `x-api-key`, `api-key` or `X-Callgate-Key`."
             raise Refusal(401, "missing_api_key", message)
         revisions = await self._revisions.submit(list(presented))
         for digest, secret in presented.items():
             if digest in revisions and (grant := await self._grant(digest, revisions[digest])):
-                _check_conditions(grant, connection.address)
+                _check_conditions(grant, address)
                 return grant, secret
         raise Refusal(401, "invalid_api_key", "This is not a Callgate key, or it has been revoked.")
 
@@ -75,17 +75,13 @@ class Keys:
         return cached[1].result() if cached[1].done() else await asyncio.shield(cached[1])
 
 
-def _presented_secrets(connection: Connection) -> list[str]:
+def _presented_secrets(headers: Mapping[bytes, bytes]) -> list[str]:
     # With a key of its own in this header, the others may carry the client's credential for the provider.
-    if own := connection.header(b"x-callgate-key").strip():
-        return [own]
-    scheme, _, token = connection.header(b"authorization").strip().partition(" ")
-    candidates = (
-        token if scheme.lower() == "bearer" else "",
-        connection.header(b"x-api-key"),
-        connection.header(b"api-key"),
-    )
-    return [secret for candidate in candidates if (secret := candidate.strip())]
+    if own := headers.get(b"x-callgate-key", b"").strip():
+        return [own.decode(errors="replace")]
+    scheme, _, token = headers.get(b"authorization", b"").strip().partition(b" ")
+    candidates = (token if scheme.lower() == b"bearer" else b"", headers.get(b"x-api-key"), headers.get(b"api-key"))
+    return [secret.decode(errors="replace") for candidate in candidates if candidate and (secret := candidate.strip())]
 
 
 def _check_conditions(grant: Grant, client_address: str) -> None:

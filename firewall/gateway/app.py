@@ -6,29 +6,22 @@ import logging
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 from django import db
 
 from firewall.gateway import orm, routes
-from firewall.gateway.access import Keys
 from firewall.gateway.database import Database, DatabaseDown
-from firewall.gateway.event_log import EventLog, unrecorded_refusal
+from firewall.gateway.evaluate import evaluate
+from firewall.gateway.event_log import unrecorded_refusal
 from firewall.gateway.http import Connection, HungUp, Receive, Scope, Send
-from firewall.gateway.offloading import judging
+from firewall.gateway.node import Node
 from firewall.gateway.relay import Relay
 from firewall.gateway.sqlite import Sqlite
 from firewall.models import EventWriter
-from firewall.net.client import Client
-from firewall.pipeline.evaluate import evaluate
-from firewall.pipeline.exchange import Exchange
 from firewall.wire.errors import Refusal, anthropic_error, openai_error
 from firewall.wire.formats import Kind
 
 logger = logging.getLogger(__name__)
-
-# Ours first, then those that Claude Code and Codex send of their own accord.
-_RUN_HEADERS = (b"x-callgate-run-id", b"x-claude-code-session-id", b"session-id", b"session_id")
 
 
 class Gateway:
@@ -41,7 +34,7 @@ class Gateway:
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         elif scope["path"].startswith(routes.ROOTS):
-            await self._serve(Connection(scope, receive, send, f"req_{self._log.next_id():016x}"))
+            await self._serve(Connection(scope, receive, send, f"req_{self._node.log.next_id():016x}"))
         else:
             await self._console(scope, receive, send)
 
@@ -49,7 +42,7 @@ class Gateway:
         await receive()
         database = _open_database()
         writer = await orm.in_thread(EventWriter.objects.create)
-        self._log, self._keys, self._client = EventLog(database, writer.pk, self._clock), Keys(database), Client()
+        self._node = Node(database, writer.pk, self._clock)
         # The event loop gives up the interpreter at every system call, and must get it back from a busy thread soon.
         sys.setswitchinterval(0.0002)
         # All that start-up made lives for good, and need not be walked by each full collection.
@@ -58,9 +51,7 @@ class Gateway:
         gc.set_threshold(30_000)
         await send({"type": "lifespan.startup.complete"})
         await receive()
-        await self._log.drain()
-        await self._client.close()
-        await database.close()
+        await self._node.close()
         await send({"type": "lifespan.shutdown.complete"})
 
     async def _serve(self, connection: Connection) -> None:
@@ -88,22 +79,8 @@ class Gateway:
         method, path = connection.scope["method"], connection.scope["path"]
         if route is None and (method, path.rstrip("/")) != ("POST", routes.EVALUATE):
             raise _unsupported(connection)
-        grant, secret = await self._keys.authenticate(connection)
-        exchange = Exchange(
-            grant.subject,
-            request_id=connection.request_id,
-            run_id=next((connection.header(name) for name in _RUN_HEADERS if name in connection.headers), ""),
-            client_address=connection.address,
-            next_event_id=self._log.next_id,
-            clock=self._clock,
-        )
-        if route:
-            await Relay(self._client, self._log, connection, exchange, route).run(grant, secret, kind)
-        else:
-            body = await connection.body()
-            answer = await judging(len(body), partial(evaluate, exchange, body))
-            await self._log.commit(exchange.take_entries())
-            await connection.respond_json(200, answer)
+        judge = await self._node.admit(connection)
+        await (Relay(judge, connection, route).run(kind) if route else evaluate(judge, connection))
 
 
 def _open_database() -> Database:

@@ -7,9 +7,9 @@ from functools import partial
 
 import aiohttp
 
-from firewall.gateway.event_log import EventLog
 from firewall.gateway.http import Connection
-from firewall.gateway.offloading import HEAVY_TO_READ, judging, on_a_thread
+from firewall.gateway.judge import Judge
+from firewall.gateway.offloading import HEAVY_TO_READ, on_a_thread
 from firewall.gateway.providers import returned_headers
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.pipeline.replies import ReplyFilter, Steps
@@ -35,7 +35,7 @@ async def unchanged(connection: Connection, reply: aiohttp.ClientResponse) -> No
 
 
 async def filtered(
-    connection: Connection, reply: aiohttp.ClientResponse, reply_filter: ReplyFilter, log: EventLog
+    connection: Connection, reply: aiohttp.ClientResponse, reply_filter: ReplyFilter, judge: Judge
 ) -> None:
     quiet_since, headers = time.monotonic(), returned_headers(reply.raw_headers)
 
@@ -52,8 +52,9 @@ async def filtered(
             if isinstance(step, bytes):
                 await deliver(step)
             else:
-                await judging(step.size, step.run)
-                await log.commit(reply_filter.exchange.take_entries())
+                keep_alive = partial(send, sse.KEEP_ALIVE) if reply_filter.is_stream else None
+                step.apply(await judge.settle(step.decide, step.size, keep_alive=keep_alive))
+                await judge.commit()
 
     async def read_while_holding() -> bytes:
         while True:

@@ -5,18 +5,16 @@ from functools import partial
 import aiohttp
 
 from firewall.engine import globs
-from firewall.gateway import delivery, offloading, orm, providers
+from firewall.gateway import delivery, orm, providers
 from firewall.gateway.access import Grant
-from firewall.gateway.event_log import EventLog
 from firewall.gateway.http import Connection
+from firewall.gateway.judge import Judge
 from firewall.gateway.routes import Route
 from firewall.models import RemovedCall
-from firewall.net.client import Client
 from firewall.net.guard import AddressRefused
 from firewall.pipeline.calls import CallJudge
-from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.replies import ReplyFilter
-from firewall.pipeline.requests import ModelRequest, judge_request, read_request, unreadable_request
+from firewall.pipeline.requests import ModelRequest, check_standing, judge_request, read_request, unreadable_request
 from firewall.wire.errors import Refusal, Unreadable
 from firewall.wire.formats import MESSAGES, RESPONSES, Kind
 from firewall.wire.messages import thinking
@@ -26,16 +24,19 @@ from firewall.wire.responses import history
 class Relay:
     """One request's trip to the upstream and back."""
 
-    def __init__(self, client: Client, log: EventLog, connection: Connection, exchange: Exchange, route: Route) -> None:
-        self._client, self._log = client, log
-        self._connection, self._exchange, self._route = connection, exchange, route
+    def __init__(self, judge: Judge, connection: Connection, route: Route) -> None:
+        self._judge, self._client, self._log = judge, judge.node.client, judge.node.log
+        self._connection, self._exchange, self._route = connection, judge.exchange, route
 
-    async def run(self, grant: Grant, secret: str, kind: Kind) -> None:
-        connection, exchange, route = self._connection, self._exchange, self._route
+    async def run(self, kind: Kind) -> None:
+        connection, exchange, route, secret = self._connection, self._exchange, self._route, self._judge.secret
         body = await connection.body()
-        run = offloading.judging if exchange.subject.policy.judges_results else offloading.reading
+        work, only_reads = (
+            partial(self._read, body, self._judge.grant, kind),
+            not exchange.subject.policy.judges_results,
+        )
         try:
-            request, provider, judge = await run(len(body), partial(self._judge, body, grant, kind))
+            request, provider, judge = await self._judge.run(work, len(body), only_reads=only_reads)
             await self._record_new_results(request)
         finally:
             await self._log.commit(exchange.take_entries())
@@ -60,15 +61,15 @@ class Relay:
         except (aiohttp.ClientError, OSError) as fault:
             raise _failure(provider.name, fault) from None
 
-    def _judge(
-        self, body: bytes, grant: Grant, kind: Kind
-    ) -> tuple[ModelRequest, providers.Provider, CallJudge | None]:
+    def _read(self, body: bytes, grant: Grant, kind: Kind) -> tuple[ModelRequest, providers.Provider, CallJudge | None]:
         exchange, route = self._exchange, self._route
         is_listing = route.kind is None
         request = ModelRequest(b"", {}) if is_listing else read_request(exchange, body)
         if grant.model_globs and not is_listing:
             _check_models(grant, [model for model in (route.model, exchange.model) if model] or [""])
         exchange.model = route.model or exchange.model
+        if not is_listing:
+            check_standing(exchange)
         provider = providers.choose(grant.providers, kind, exchange.model, any_will_do=is_listing)
         judge = judge_request(exchange, route.wire, request, offers_tools=route.generates) if route.wire else None
         return request, provider, judge
@@ -108,7 +109,7 @@ class Relay:
         if reply.ok and route.generates and route.wire and judge:
             reply_filter = ReplyFilter(route.wire, judge)
             self._connection.error_frame = reply_filter.error_frame
-            await delivery.filtered(self._connection, reply, reply_filter, self._log)
+            await delivery.filtered(self._connection, reply, reply_filter, self._judge)
         else:
             await delivery.unchanged(self._connection, reply)
 

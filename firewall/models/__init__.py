@@ -14,6 +14,7 @@ from firewall.models.lookups import Lookup
 from firewall.models.mcp_servers import McpServer, PinnedTool
 from firewall.models.policies import Policy, PolicyVersion, Rule
 from firewall.models.rollups import DiscoveredTool, Simulation, Tally, ToolDefinition, ToolSighting
+from firewall.models.sequences import CountedCall
 from firewall.models.settings import FirewallSettings
 from firewall.models.skills import Skill
 from firewall.models.spend import Charge, HourlySpend, Price, Run, RunTally, SpendTotal
@@ -23,6 +24,7 @@ from firewall.models.webhooks import Delivery, Webhook
 __all__ = [
     "Approval",
     "Charge",
+    "CountedCall",
     "Delivery",
     "DiscoveredTool",
     "Event",

@@ -90,6 +90,8 @@ class Event(models.Model):
     arguments_gaps = models.TextField()
     # Identifies a tool result, which a conversation repeats on every turn but the log holds once.
     result_digest = models.BigIntegerField(null=True)
+    # What else the rules read, as JSON text in the form of `firewall.pipeline.facts`. Most events have none.
+    facts = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:
         indexes = [

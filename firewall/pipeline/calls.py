@@ -6,14 +6,16 @@ from msgspec import structs
 
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, Payload, ToolCall
-from firewall.pipeline.exchange import MAX_ARGUMENT_BYTES, Exchange, blocked, denies
+from firewall.pipeline.exchange import Exchange, denies
 from firewall.pipeline.offers import Offer
 from firewall.pipeline.records import OwedAnswer, storable
+from firewall.pipeline.rulings import Ruling, is_too_large, ruling_on, too_large
 from firewall.wire.calls import Call, Reading
+from firewall.wire.errors import Refusal
 from firewall.wire.responses.history import answer_to
 from firewall.wire.tools import Tool
 
-TOO_LARGE = f"its arguments are larger than the limit of {MAX_ARGUMENT_BYTES >> 20} MB"
+_HELD_READING = "clients could read it in two ways, and one of them needs approval"
 
 
 class CallJudge:
@@ -24,44 +26,36 @@ class CallJudge:
         self._offer = offer
         self._unlisted_tools = unlisted_tools
         self._conversation = conversation
+        self._rejection: Refusal | None = None
 
-    def rule_on(self, calls: list[Call], size: int) -> None:
-        """Record each call and write the ruling on it. `size` is that of the bytes that they came in."""
-        event_ids = [self._rule_on(call, may_be_too_large=size > MAX_ARGUMENT_BYTES) for call in calls]
-        rejection = self._rejection(calls)
-        for call, event_id in zip(calls, event_ids, strict=True):
+    def decide(self, calls: list[Call], size: int) -> list[Ruling]:
+        """`size` is that of the bytes that the calls came in."""
+        exchange, rulings = self.exchange, []
+        for call in calls:
+            if is_too_large(call.payload, size):
+                judged, decision = too_large(exchange, exchange.call_of(call.tool, "response"))
+            else:
+                judged, decision = self._decide(call)
+            can_clean = call.cleanable and not call.payload.fault
+            rulings.append(ruling_on(exchange, judged, decision, call_id=call.call_id, can_clean=can_clean))
+        return rulings
+
+    def apply(self, calls: list[Call], rulings: list[Ruling]) -> None:
+        """Write the recorded rulings on their calls."""
+        if self.exchange.settings.on_response_deny == "reject":
+            self._rejection = next((ruling.refusal() for ruling in rulings if not ruling.passes), None)
+        for call, ruling in zip(calls, rulings, strict=True):
+            call.cleaned, call.refusal = ruling.cleaned, ruling.message
             history_id = call.item_type and (self._conversation or call.history_id)
-            if history_id and not call.tool.hosted and (text := call.refusal or rejection):
+            text = call.refusal or (self._rejection and self._rejection.message)
+            if history_id and text and not call.tool.hosted:
                 answer = jsontext.dumps(answer_to(call, text)).decode()
-                owed = OwedAnswer(self.exchange.subject.workspace_id, storable(history_id), event_id, answer)
+                owed = OwedAnswer(self.exchange.subject.workspace_id, storable(history_id), ruling.event_id, answer)
                 self.exchange.entries.owed_answers.append(owed)
 
-    def raise_if_rejected(self, calls: list[Call]) -> None:
-        if rejection := self._rejection(calls):
-            raise blocked(rejection)
-
-    def _rejection(self, calls: list[Call]) -> str:
-        rejects = self.exchange.settings.on_response_deny == "reject"
-        return next((call.refusal for call in calls if call.refusal), "") if rejects else ""
-
-    def _rule_on(self, call: Call, *, may_be_too_large: bool) -> int:
-        exchange = self.exchange
-        if may_be_too_large and is_too_large(call.payload):
-            judged = exchange.call_of(call.tool, "response", Payload({}, "are too large to read"))
-            decision = exchange.overruled(Decision("deny", exchange.decide(judged).tool_name, ""), TOO_LARGE)
-        else:
-            judged, decision = self._decide(call)
-        if call.tool.hosted and decision.verdict not in ("allow", "audit"):
-            reason = f"The provider had already run it; otherwise the verdict would be {decision.verdict}. "
-            decision = structs.replace(decision, verdict="audit", reason=reason + decision.reason)
-        elif decision.verdict == "sanitize" and (call.payload.fault or not call.cleanable):
-            decision = exchange.overruled(decision, "its arguments need cleaning, but cannot be changed")
-        event_id = exchange.record(judged, decision, call_id=call.call_id)
-        if decision.verdict == "sanitize":
-            call.cleaned = decision.cleaned
-        elif decision.verdict == "deny":
-            call.refusal = exchange.block_message(judged.name, decision, event_id)
-        return event_id
+    def raise_if_rejected(self) -> None:
+        if self._rejection:
+            raise self._rejection
 
     def _decide(self, call: Call) -> tuple[ToolCall, Decision]:
         """The sternest ruling on any reading of the call."""
@@ -73,6 +67,9 @@ class CallJudge:
             if tool == call.tool or decision.named or tool.name in self._offer.by_name:
                 if denies(decision):
                     return judged, decision
+                # A person is shown one reading, and so cannot approve another.
+                if decision.verdict == "pending_approval" and own[1].verdict != "pending_approval":
+                    return judged, self.exchange.overruled(decision, _HELD_READING)
                 if decision.verdict == "sanitize":
                     cleanings.append((judged, decision))
         if not cleanings:
@@ -82,8 +79,8 @@ class CallJudge:
             call.payload.value, {id(judged.payload.value): ruling.cleaned for judged, ruling in cleanings}
         )
         _, again = self._decide_reading(call.tool, Payload(value, call.payload.fault))
-        judged, decision = own if own[1].verdict == "sanitize" else cleanings[0]
-        return judged, structs.replace(decision, cleaned=again.cleaned if again.verdict == "sanitize" else value)
+        judged, decision = own if own[1].verdict in ("sanitize", "pending_approval") else cleanings[0]
+        return judged, structs.replace(decision, cleaned=value if again.cleaned is None else again.cleaned)
 
     def _other_readings(self, call: Call) -> list[Reading]:
         if call.tool in self._offer.passed or call.tool.hosted:
@@ -96,8 +93,8 @@ class CallJudge:
         judged = self.exchange.call_of(tool, "response", payload)
         decision = self.exchange.decide(judged)
         refusal = None if decision.verdict == "deny" or tool in self._offer.passed else self._refusal_of(tool)
-        # A refusal that is only in shadow must not undo an enforced cleaning.
-        if refusal and (refusal.verdict == "deny" or decision.verdict != "sanitize"):
+        # A refusal that is only in shadow must not undo an enforced cleaning or hold.
+        if refusal and (refusal.verdict == "deny" or decision.verdict in ("allow", "audit")):
             reason = f"{refusal.reason.rstrip('.')}. The model called the tool all the same."
             decision = structs.replace(refusal, tool_name=decision.tool_name, reason=reason)
         return judged, decision
@@ -120,7 +117,3 @@ def _with_parts(value: Any, parts: dict[int, Any]) -> Any:
             parts[id(value)] if id(value) in parts else {key: _with_parts(each, parts) for key, each in value.items()}
         )
     return [_with_parts(each, parts) for each in value] if isinstance(value, list) else value
-
-
-def is_too_large(payload: Payload) -> bool:
-    return len(jsontext.dumps(payload.value)) > MAX_ARGUMENT_BYTES

@@ -1,15 +1,19 @@
 """One request from an agent: who sent it, what has been decided, and what the log is owed."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 
 from msgspec import Struct, field, structs
 
 from firewall import event_ids
+from firewall.engine import jsontext, limits
 from firewall.engine.call import NO_ARGUMENTS, Caller, Decision, Payload, Stage, ToolCall
 from firewall.engine.compiler import CompiledPolicy
 from firewall.engine.decide import decide
+from firewall.engine.names import dotted_name
+from firewall.engine.skills import NO_SKILLS, Skills
 from firewall.engine.stored import stored_arguments, stored_text
+from firewall.pipeline.facts import LiveFacts
 from firewall.pipeline.records import MAX_TEXT, Entries, Group, Outcome, Record, call_group_id, storable
 from firewall.wire.errors import Refusal
 from firewall.wire.tools import Tool
@@ -30,8 +34,12 @@ class Subject(Struct, frozen=True):
     policy_id: int | None
     policy_version: int | None
     policy: CompiledPolicy
+    # What the key itself says of who is calling.
     caller: Caller
     store_arguments: bool
+    skills: Skills = NO_SKILLS
+    # For each bare tool name that just one of the key's MCP servers has, that server.
+    servers_by_tool: Mapping[str, str] = {}
     # Stands for this subject in a memo, which then does not keep an outdated policy alive.
     serial: int = field(default_factory=itertools.count().__next__)
 
@@ -41,6 +49,7 @@ class Exchange:
         self,
         subject: Subject,
         *,
+        caller: Caller,
         request_id: str,
         run_id: str,
         client_address: str,
@@ -49,6 +58,8 @@ class Exchange:
     ) -> None:
         self.subject = subject
         self.settings = subject.policy.policy
+        self.caller = caller
+        self.facts = LiveFacts()
         self.request_id = request_id
         self.run_id = run_id
         self.model = ""
@@ -61,17 +72,49 @@ class Exchange:
         entries, self.entries = self.entries, Entries()
         return entries
 
-    def call_of(self, tool: Tool, stage: Stage, payload: Payload = NO_ARGUMENTS) -> ToolCall:
+    def call_of(
+        self,
+        tool: Tool,
+        stage: Stage,
+        payload: Payload = NO_ARGUMENTS,
+        *,
+        skill: str = "",
+        destination: str = "",
+        working_directory: str = "",
+    ) -> ToolCall:
+        name, namespace, subject = tool.name, tool.namespace, self.subject
+        if name in subject.servers_by_tool and not tool.hosted and dotted_name(name, namespace, tool.server) == name:
+            namespace = subject.servers_by_tool[name]
+        skill, skill_mode = subject.skills.of(name, namespace, tool.server, skill)
         return ToolCall(
-            tool.name,
+            name,
             stage,
             payload,
-            namespace=tool.namespace,
+            namespace=namespace,
             server=tool.server,
-            caller=self.subject.caller,
+            skill=skill,
+            caller=self.caller,
             hosted=tool.hosted,
             whole_server=tool.whole_server,
+            destination=destination,
+            skill_mode=skill_mode,
+            working_directory=working_directory,
+            facts=self.facts,
         )
+
+    def standing(self) -> Hashable:
+        """All that a ruling on an offer depends on, besides the tools: the policy, the caller, and the caps spent."""
+        policy, caller = self.subject.policy, self.caller
+        if not (policy.reads_caller or policy.caps or caller.fault):
+            return self.subject.serial
+        request = self.call_of(_NO_TOOL, "inbound")
+        spent = tuple(limits.cap_finding(rule, request).truth for rule in policy.caps)
+        return self.subject.serial, jsontext.dumps(caller) if policy.reads_caller else caller.fault, spent
+
+    def is_capped(self) -> bool:
+        """Whether an enforced cap may bear on this caller's model requests."""
+        caps = limits.caps_over(self.subject.policy, self.call_of(_NO_TOOL, "inbound"), self.clock())
+        return not self.settings.shadow_mode and any(not rule.shadow for rule, _ in caps)
 
     def decide(self, call: ToolCall) -> Decision:
         return decide(self.subject.policy, call, self.clock())
@@ -83,7 +126,22 @@ class Exchange:
             return structs.replace(decision, verdict="audit", shadow_verdict="deny", reason=reason, cleaned=None)
         return structs.replace(decision, verdict="deny", shadow_verdict=None, reason=reason, cleaned=None)
 
-    def record(self, call: ToolCall, decision: Decision, *, call_id: str = "", result_digest: int | None = None) -> int:
+    def denial(self, call: ToolCall, reason: str) -> Decision:
+        """The same, for a call that no rule is asked about."""
+        if call.caller.fault:
+            return self.decide(call)
+        return self.overruled(Decision("deny", dotted_name(call.name, call.namespace, call.server), ""), reason)
+
+    def record(
+        self,
+        call: ToolCall,
+        decision: Decision,
+        *,
+        call_id: str = "",
+        result_digest: int | None = None,
+        approval_id: str = "",
+        approver: str = "",
+    ) -> int:
         subject, arguments, gaps = self.subject, "", ""
         if subject.store_arguments and call.name and call.stage in _CALL_STAGES:
             stored = stored_arguments(subject.policy, call, decision, self.clock())
@@ -91,6 +149,7 @@ class Exchange:
         surface, shadow_verdict = decision.stage or call.stage, decision.shadow_verdict or ""
         group = self.group(surface, decision.verdict, (outcome_of(call, decision),), shadow_verdict=shadow_verdict)
         record = self.record_group(call_group_id(group), group, decision.reason)
+        record.facts = self.facts.recorded(call, subject.store_arguments, approval_id, approver)
         record.arguments, record.arguments_gaps, record.result_digest = arguments, gaps, result_digest
         record.call_id = storable(call_id)
         if call.destination and subject.store_arguments:
@@ -106,9 +165,9 @@ class Exchange:
             policy_version=subject.policy_version,
             reason=storable(reason, MAX_TEXT),
             request_id=self.request_id,
-            run_id=storable(self.run_id),
-            user=subject.caller.user or "",
-            caller_role=subject.caller.role or "",
+            run_id=self.run_id,
+            user=storable(self.caller.user or ""),
+            caller_role=storable(self.caller.role or ""),
             client_address=self._client_address,
             model=storable(self.model),
             call_id="",
@@ -116,10 +175,17 @@ class Exchange:
             arguments="",
             arguments_gaps="",
             result_digest=None,
+            facts=None,
         )
         self.entries.records.append(record)
         self.entries.groups[group_id] = group
         return record
+
+    def record_offer(self, group_id: int, group: Group) -> None:
+        count = len(group.tools)
+        record = self.record_group(group_id, group, f"{count} {'tool' if count == 1 else 'tools'} offered")
+        if self.caller.attributes or self.facts.spent:
+            record.facts = self.facts.recorded(self.call_of(_NO_TOOL, "inbound"), self.subject.store_arguments)
 
     def group(
         self,
@@ -135,20 +201,22 @@ class Exchange:
         return Group(*owner, surface, verdict, shadow_verdict, is_offer, tools)
 
     def record_unjudged(self, stage: Stage, refusal: Refusal) -> None:
-        self.record(self.call_of(_NO_TOOL, stage), self.overruled(Decision("deny", "", ""), refusal.message))
+        call = self.call_of(_NO_TOOL, stage)
+        self.record(call, self.denial(call, refusal.message))
 
     def cause_of(self, decision: Decision) -> str:
-        if decision.rule_label:
-            return f'rule "{decision.rule_label}"'
         if decision.rule_index is None:
             return decision.reason.rstrip(".")
-        return f'the rule for "{self.settings.rules[decision.rule_index].tool_name_glob[:80]}"'
+        rule = self.settings.rules[decision.rule_index]
+        cause = f'rule "{rule.label}"' if rule.label else f'the rule for "{rule.tool_name_glob[:80]}"'
+        return f"{cause}, whose spending cap is reached" if rule.verdict == "cap_cost" else cause
 
     def block_message(self, name: str, decision: Decision, event_id: int) -> str:
         if self.settings.public_message:
             return self.settings.public_message
         event = event_ids.to_public(event_id)
-        message = f'tool "{storable(name)}" blocked by firewall: {self.cause_of(decision)} (event {event}).'
+        subject = f'tool "{storable(name)}"' if name else "request"
+        message = f"{subject} blocked by firewall: {self.cause_of(decision)} (event {event})."
         return f"{message} {decision.message}" if decision.message else message
 
 

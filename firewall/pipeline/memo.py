@@ -15,7 +15,7 @@ _BYTES = 16 * 2**20
 
 
 class Memo(Generic[Ruling]):
-    """A ruling holds for one key under one version of its policy, until a rule expires."""
+    """A ruling holds for one key and caller under one version of its policy, until a rule expires."""
 
     def __init__(self, bytes_of: Callable[[Ruling], int]) -> None:
         self._bytes_of = bytes_of
@@ -23,14 +23,16 @@ class Memo(Generic[Ruling]):
         self._lock = threading.Lock()
 
     def get(self, exchange: Exchange, question: Hashable, rule_on: Callable[[], Ruling]) -> Ruling:
-        key, now = (exchange.subject.serial, question), exchange.clock()
+        key, now = (exchange.standing(), question), exchange.clock()
         with self._lock:
             entry = self._rulings.get(key)
         if entry is None or entry[1] <= now:
+            failures = exchange.facts.failures
             ruling = rule_on()
             valid_until = min(now + _SECONDS, exchange.subject.policy.next_expiry_after(now))
             entry = ruling, valid_until, self._bytes_of(ruling)
-            if entry[2] <= _BYTES:
+            # A lookup that failed is asked again on the next turn.
+            if entry[2] <= _BYTES and exchange.facts.failures == failures:
                 with self._lock:
                     self._rulings[key] = entry
         return entry[0]

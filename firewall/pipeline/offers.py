@@ -20,7 +20,7 @@ class Offer(Struct, frozen=True):
 
     passed: frozenset[Tool] = frozenset()
     # Also those that only shadow mode lets through.
-    refused: dict[Tool, tuple[ToolCall, Decision]] = {}
+    refused: dict[Tool, Decision] = {}
     by_name: dict[str, list[Tool]] = {}
     # The refusals again, by the (server, namespace, name) of the calls that they cover. `*` is any name.
     refused_calls: dict[tuple[str, str, str], Decision] = {}
@@ -53,23 +53,31 @@ def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[
     wire.sift_tools(request, collect)
     if not offered:
         return NO_OFFER, False
-    offer = _memo.get(exchange, tuple(offered), lambda: _rule_on(exchange, offered))
-    if offer.group:
-        passed = len(offer.group.tools)
-        exchange.record_group(offer.group_id, offer.group, f"{passed} {'tool' if passed == 1 else 'tools'} offered")
-    messages = {}
-    for tool, (call, decision) in offer.refused.items():
-        event_id = exchange.record(call, decision)
-        if decision.verdict == "deny":
-            messages[tool] = exchange.block_message(
-                decision.tool_name if tool.server else tool.name, decision, event_id
-            )
+    offer, messages = _recorded_offer(exchange, offered)
     if messages:
         # What the history lists of a server goes with the server.
         servers = {tool.server for tool in messages if tool.whole_server}
         kept = [tool for tool in offered if tool not in messages and tool.server not in servers]
         _strip(exchange, wire, request, kept, messages)
     return offer, bool(messages)
+
+
+def refusals_in(exchange: Exchange, offered: dict[Tool, JsonObject]) -> dict[Tool, str]:
+    """Record an offer. Gives the tools that are refused, each with its block message."""
+    return _recorded_offer(exchange, offered)[1] if offered else {}
+
+
+def _recorded_offer(exchange: Exchange, offered: dict[Tool, JsonObject]) -> tuple[Offer, dict[Tool, str]]:
+    offer = _memo.get(exchange, tuple(offered), lambda: _rule_on(exchange, offered))
+    if offer.group:
+        exchange.record_offer(offer.group_id, offer.group)
+    messages = {}
+    for tool, decision in offer.refused.items():
+        event_id = exchange.record(exchange.call_of(tool, "inbound"), decision)
+        if decision.verdict == "deny":
+            name = decision.tool_name if tool.server else tool.name
+            messages[tool] = exchange.block_message(name, decision, event_id)
+    return offer, messages
 
 
 def _strip(exchange: Exchange, wire: Format, request: JsonObject, kept: list[Tool], refused: dict[Tool, str]) -> None:
@@ -90,7 +98,7 @@ def _rule_on(exchange: Exchange, offered: dict[Tool, JsonObject]) -> Offer:
         decision = _decide_offered(exchange, call, tool.family)
         by_name.setdefault(tool.name, []).append(tool)
         if denies(decision):
-            refused[tool] = call, decision
+            refused[tool] = decision
         else:
             outcomes[tool] = outcome_of(call, decision)
         exchange.entries.definitions.append(_definition(exchange, decision.tool_name, definition))
@@ -98,7 +106,7 @@ def _rule_on(exchange: Exchange, offered: dict[Tool, JsonObject]) -> Offer:
     if outcomes:
         verdict = "audit" if any(outcome.verdict == "audit" for outcome in outcomes.values()) else "allow"
         group = exchange.group("inbound", verdict, tuple(outcomes.values()), is_offer=True)
-    refused_calls = {key: decision for tool, (_, decision) in refused.items() for key in _calls_to(tool)}
+    refused_calls = {key: decision for tool, decision in refused.items() for key in _calls_to(tool)}
     return Offer(frozenset(outcomes), refused, by_name, refused_calls, group, digest(group))
 
 

@@ -65,6 +65,7 @@ class Record(Struct, gc=False):
     arguments: str
     arguments_gaps: str
     result_digest: int | None
+    facts: str | None
 
 
 class Definition(Struct):

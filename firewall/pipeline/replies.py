@@ -10,6 +10,7 @@ from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
 from firewall.pipeline.calls import CallJudge
 from firewall.pipeline.exchange import MAX_BODY_BYTES
+from firewall.pipeline.rulings import Ruling
 from firewall.wire import documents, sse
 from firewall.wire.calls import Held
 from firewall.wire.errors import Refusal, Unreadable
@@ -20,9 +21,10 @@ _BEFORE_CONTENT = codecs.BOM_UTF8 + b" \t\r\n"
 
 
 class Judging(Struct):
-    """Run this, then commit what the exchange has recorded, before taking the next step."""
+    """Settle and record what `decide` gives, hand that to `apply`, and commit, before taking the next step."""
 
-    run: Callable[[], object]
+    decide: Callable[[], list[Ruling]] = list
+    apply: Callable[[list[Ruling]], None] = lambda rulings: None
     # How many bytes it has to look at.
     size: int = 0
 
@@ -75,7 +77,8 @@ class ReplyFilter:
         except Unreadable as fault:
             refusal = Refusal(502, "upstream_unreadable", f"The upstream's reply cannot be read: {fault}.")
             yield from self._flush()
-            yield Judging(partial(self.exchange.record_unjudged, "response", refusal))
+            self.exchange.record_unjudged("response", refusal)
+            yield Judging()
             if not self._in_shadow:
                 raise refusal from None
             self._gave_up = True
@@ -119,8 +122,8 @@ class ReplyFilter:
     def _settle(self, held: Held, size: int) -> Steps:
         if held.calls:
             yield from self._flush()
-            yield Judging(partial(self._judge.rule_on, held.calls, size), size)
-            self._judge.raise_if_rejected(held.calls)
+            yield Judging(partial(self._judge.decide, held.calls, size), partial(self._judge.apply, held.calls), size)
+            self._judge.raise_if_rejected()
         self._ready.append(held.release())
 
     def _finish(self) -> Steps:

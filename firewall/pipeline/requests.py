@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from firewall.engine import jsontext
+from firewall.engine import jsontext, limits
 from firewall.engine.jsontext import JsonObject
 from firewall.pipeline.calls import CallJudge
-from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.exchange import Exchange, blocked
 from firewall.pipeline.offers import NO_OFFER, judge_offer
 from firewall.pipeline.results import Match, judge_results
 from firewall.wire import documents
@@ -13,6 +13,7 @@ from firewall.wire.errors import Refusal, Unreadable
 from firewall.wire.formats import RESPONSES, Format
 from firewall.wire.responses import history
 from firewall.wire.responses.items import NOTICE_ID
+from firewall.wire.tools import Tool
 
 _NOTICE_ID = NOTICE_ID.encode()
 
@@ -36,6 +37,21 @@ def read_request(exchange: Exchange, body: bytes) -> ModelRequest:
         _refuse(exchange, fault)
         document = {}
     return ModelRequest(body, document)
+
+
+def check_standing(exchange: Exchange) -> None:
+    """Raise the block for a caller who is not verified, or whose cap on every tool is spent."""
+    policy = exchange.subject.policy
+    if not (exchange.caller.fault or policy.caps):
+        return
+    request = exchange.call_of(Tool(""), "inbound")
+    decision = (
+        exchange.decide(request) if exchange.caller.fault else limits.decide_request(policy, request, exchange.clock())
+    )
+    if decision:
+        event_id = exchange.record(request, decision)
+        if decision.verdict == "deny":
+            raise blocked(exchange.block_message("", decision, event_id))
 
 
 def judge_request(exchange: Exchange, wire: Format, request: ModelRequest, *, offers_tools: bool) -> CallJudge:

@@ -1,14 +1,15 @@
-"""Judging the tool results that a request carries to the model."""
+"""Judging tool results: one that a server or hook hands over, or those that a request carries to the model."""
 
 import hashlib
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from msgspec import Struct, structs
 
 from firewall.engine import jsontext
-from firewall.engine.call import Decision, ToolCall
-from firewall.engine.results import payload_of_result, text_of_result
+from firewall.engine.call import Decision, Payload, ToolCall
+from firewall.engine.results import mirror_of, payload_of_result, text_of_result
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.memo import Memo
 from firewall.pipeline.records import digest, storable
@@ -33,6 +34,20 @@ class _Ruling(Struct, frozen=True):
     replacement: str | list[str] = []
 
 
+class ResultRuling(Struct):
+    decision: Decision
+    # None when no rule matched, and nothing was recorded.
+    event_id: int | None
+    # What stands in for the whole of a result that is withheld.
+    notice: str
+    texts: list[str]
+    structured: Any
+
+    @property
+    def changed(self) -> bool:
+        return self.decision.verdict in ("deny", "mask")
+
+
 _memo: Memo[_Ruling] = Memo(lambda ruling: 600 + len(jsontext.dumps(ruling.replacement)))
 
 
@@ -51,11 +66,36 @@ def judge_results(exchange: Exchange, results: Iterable[Result]) -> list[Match]:
             for (container, key), text in zip(places, ruling.replacement, strict=False):
                 container[key] = text
         decision = ruling.decision
-        if decision.verdict != "allow" or decision.rule_index is not None:
+        if _is_match(decision):
             outcome = [decision.verdict, decision.shadow_verdict, decision.rule_id]
             identity = digest([exchange.subject.key_id, result.call_id, content, outcome])
             matches.append(Match(identity, result.call_id, exchange.call_of(result.tool, "result"), decision))
     return matches
+
+
+def rule_on_result(exchange: Exchange, tool: Tool, texts: list[str], structured: Any, call_id: str) -> ResultRuling:
+    """Judge and record a result that comes as texts, as a JSON value, or as both."""
+    rebuild = mirror_of(structured, texts)
+    decisions, masked_texts, masked_value = [], texts, structured
+    if texts or structured is None:
+        ruling = _rule_on(exchange, tool, texts)
+        decisions.append(ruling.decision)
+        if ruling.decision.verdict == "mask":
+            new = ruling.replacement
+            masked_texts = [new, *[""] * (len(texts) - 1)] if isinstance(new, str) else new
+            masked_value = rebuild(masked_texts) if rebuild else structured
+    if structured is not None and not rebuild:
+        decisions.append(exchange.decide(exchange.call_of(tool, "result", Payload(structured))))
+        masked_value = decisions[-1].cleaned if decisions[-1].verdict == "mask" else structured
+    decision = max(decisions, key=_sternness)
+    call = exchange.call_of(tool, "result")
+    event_id = exchange.record(call, decision, call_id=call_id) if _is_match(decision) else None
+    notice = _withheld_notice(exchange, tool, decision) if decision.verdict == "deny" else ""
+    return ResultRuling(decision, event_id, notice, masked_texts, masked_value)
+
+
+def _is_match(decision: Decision) -> bool:
+    return decision.verdict != "allow" or decision.rule_index is not None
 
 
 def _rule_on(exchange: Exchange, tool: Tool, texts: list[str]) -> _Ruling:
@@ -65,13 +105,15 @@ def _rule_on(exchange: Exchange, tool: Tool, texts: list[str]) -> _Ruling:
         return exchange.decide(exchange.call_of(tool, "result", payload_of_result(text)))
 
     joined = "\n".join(texts)
-    as_one = decide(joined)
-    by_part = [as_one] if len(texts) == 1 else [decide(text) for text in texts]
+    by_part = [decide(text) for text in texts or [""]]
+    # Several JSON documents are not one text: a condition on a field would find it absent there.
+    is_one_text = len(texts) > 1 and any(isinstance(payload_of_result(text).value, str) for text in texts)
+    as_one = decide(joined) if is_one_text else by_part[0]
     decision = structs.replace(max([*by_part, as_one], key=_sternness), cleaned=None)
     if decision.verdict != "mask":
         return _Ruling(decision, _withheld_notice(exchange, tool, decision) if decision.verdict == "deny" else [])
-    parts = [_masked(text, own) for text, own in zip(texts, by_part, strict=True)]
-    if len(parts) > 1:
+    parts = [_masked(text, own) for text, own in zip(texts, by_part, strict=False)]
+    if is_one_text:
         rejoined = "\n".join(parts)
         if (masked := _masked(rejoined, decide(rejoined))) != rejoined:
             return _Ruling(decision, masked)
@@ -89,8 +131,8 @@ def _only(lines: set[str], text: str) -> str:
     return "\n".join(line if line in lines else "[redacted]" for line in text.split("\n"))
 
 
-def _sternness(decision: Decision) -> tuple[int, int]:
-    return _STERNNESS.get(decision.verdict, 0), _STERNNESS.get(decision.shadow_verdict or "", 0)
+def _sternness(decision: Decision) -> tuple[int, int, bool]:
+    return _STERNNESS.get(decision.verdict, 0), _STERNNESS.get(decision.shadow_verdict or "", 0), _is_match(decision)
 
 
 def _withheld_notice(exchange: Exchange, tool: Tool, decision: Decision) -> str:

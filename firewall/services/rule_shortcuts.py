@@ -114,7 +114,7 @@ def _paths_read(policy: CompiledPolicy, call: ToolCall, position: int | None) ->
         if rule.cleaner:
             paths.append("$")
         for clause in rule.condition.clauses if rule.condition else ():
-            paths += (path.text for path in (clause.path, clause.source) if path and not path.is_caller)
+            paths += (path.text for path in (clause.path, clause.source) if path and path.in_payload)
     return list(dict.fromkeys(paths))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from firewall.engine.call import Caller
 from firewall.engine.compiler import compile_policy
 from firewall.engine.validation import parse_policy
+from firewall.pipeline import rulings
 from firewall.pipeline.exchange import Exchange, Subject
 from firewall.pipeline.replies import ReplyFilter
 from firewall.pipeline.requests import judge_request, read_request
@@ -58,8 +59,10 @@ def subject_of(policy):
 
 
 def exchange_of(policy):
+    subject = policy if isinstance(policy, Subject) else subject_of(policy)
     return Exchange(
-        policy if isinstance(policy, Subject) else subject_of(policy),
+        subject,
+        caller=subject.caller,
         request_id="req_1",
         run_id="",
         client_address="127.0.0.1",
@@ -87,7 +90,10 @@ def relay(api, policy, request, reply=None):
                 if isinstance(step, bytes):
                     received.append(step)
                 else:
-                    step.run()
+                    decided = step.decide()
+                    for ruling in decided:
+                        rulings.record(exchange, ruling)
+                    step.apply(decided)
                     trip.keep(exchange.take_entries())
     except Refusal as refusal:
         trip.refusal = refusal

@@ -60,7 +60,7 @@ class Operator(Struct, frozen=True, kw_only=True):
 
     def may_quote(self, operand: Any, path: Path) -> bool:
         """In a reason, a match says that the value is the operand, so that must be no secret."""
-        return self.kind in ("none", "choices", "command") or not (path.is_caller or is_secret(operand, path.key))
+        return self.kind in ("none", "choices", "command") or (path.in_payload and not is_secret(operand, path.key))
 
     def describe(self, operand: Any) -> str:
         """The operand in words, to follow `label`."""

@@ -1,0 +1,111 @@
+"""Caps and sequences. They are checked wherever they stand among the rules, and are never a reason to pass."""
+
+from collections.abc import Collection
+from decimal import Decimal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from firewall.engine.call import Decision, ToolCall
+from firewall.engine.compiler import CompiledPolicy, CompiledRule
+from firewall.engine.facts import History
+from firewall.engine.gaps import UNKNOWN
+from firewall.engine.outcomes import Outcome, conclude, overrule
+from firewall.engine.schema import Sequence
+from firewall.engine.sentences import SCOPE_WORDS, money, steps_words
+from firewall.engine.truth import Context, Finding
+
+_SURFACES = ("response", "mcp")
+
+
+def cap_finding(rule: CompiledRule, call: ToolCall) -> Finding:
+    cap, scope = Decimal(str(rule.rule.cap_cost_cents)), rule.rule.cap_cost_scope
+    if call.facts.spent_cents(scope) >= cap:
+        return Finding(True, f"the cap of {money(cap)} {SCOPE_WORDS[scope]} is spent")
+    return Finding(False, f"the cap of {money(cap)} {SCOPE_WORDS[scope]} is not spent")
+
+
+def caps_over(policy: CompiledPolicy, request: ToolCall, now: float) -> list[tuple[CompiledRule, bool]]:
+    """The caps that may bear on a model request by this caller, each with whether it covers the request whole."""
+    context, caps = Context(UNKNOWN, request.caller, request), []
+    for rule in policy.caps:
+        least, most = rule.condition.bounds(context) if rule.condition else (Finding(True),) * 2
+        if now < rule.expires and most.truth is not False:
+            is_whole = not (rule.named or rule.rule.skill_name_glob or rule.stage == "mcp" or least.truth is False)
+            caps.append((rule, is_whole))
+    return caps
+
+
+def decide_request(policy: CompiledPolicy, request: ToolCall, now: float) -> Decision | None:
+    """What a spent cap on every tool says to a model request, which need have no tools. None if there is no such."""
+    outcomes = [
+        Outcome("deny", rule, finding.words)
+        for rule, is_whole in caps_over(policy, request, now)
+        if is_whole and (finding := cap_finding(rule, request)).truth
+    ]
+    if not outcomes:
+        return None
+    enforced = next((outcome for outcome in outcomes if outcome.rule and not outcome.rule.shadow), None)
+    return conclude("", enforced or outcomes[0], [], shadow_mode=policy.policy.shadow_mode or not enforced)
+
+
+class Watch(Struct, frozen=True):
+    """What a call has to do with a policy's sequences."""
+
+    surface: str
+    # The steps that it counts towards if it passes.
+    steps: Collection[str]
+    # The rules that match it if it completes their sequence.
+    rules: list[CompiledRule]
+    shadow_mode: bool
+
+    def completed(self, history: History, now: float) -> list[CompiledRule]:
+        return [rule for rule in self.rules if rule.rule.sequence and self._completes(rule.rule.sequence, history, now)]
+
+    def applied(self, decision: Decision, completed: list[CompiledRule]) -> Decision:
+        """The walk's decision, overruled by these rules where they go further."""
+        for rule in reversed(completed):
+            assert rule.rule.sequence
+            outcome = Outcome(rule.verdict, rule, f"the call would make {steps_words(rule.rule.sequence)}")
+            decision = overrule(decision, outcome, in_shadow=self.shadow_mode or rule.shadow)
+        return decision
+
+    def _completes(self, sequence: Sequence, history: History, now: float) -> bool:
+        since, (*earlier, last) = now - sequence.window_seconds, sequence.steps
+
+        def reach(step: str, surface: str, count: int, after: int | None) -> int | None:
+            # A call about to run may be one that the relay has counted already.
+            count += (surface, self.surface) == _SURFACES and step in self.steps
+            return history.nth(step, surface, count, since=since, after=after) if count and after is not None else after
+
+        starts: dict[str, int] = {}
+        for surface in _SURFACES:
+            position: int | None = 0
+            for step in earlier:
+                position = reach(step.match, surface, step.min_count, position)
+            if position is not None:
+                starts[surface] = position
+        furthest = min(starts.values(), default=None)
+        return any(
+            reach(last.match, surface, last.min_count - 1, starts.get(surface, furthest)) is not None
+            for surface in _SURFACES
+        )
+
+
+def watch_of(policy: CompiledPolicy, call: ToolCall, now: float) -> Watch | None:
+    """None for a call that no sequence counts, which is most."""
+    plan = policy.plan(call)
+    if not plan.steps:
+        return None
+    context = Context.of(call)
+    rules = [
+        rule
+        for rule in plan.sequences
+        if now < rule.expires and (not rule.condition or rule.finding(context).truth is not False)
+    ]
+    return Watch(call.stage, plan.steps, rules, policy.policy.shadow_mode)
+
+
+def approved(decision: Decision, reason: str) -> Decision:
+    """A held call's decision, once a person has let it through."""
+    return replace(decision, verdict="allow" if decision.cleaned is None else "sanitize", reason=reason)

@@ -1,0 +1,122 @@
+"""What every surface asks of the pipeline, with the I/O that it takes: lookups, spend, sequences, approvals, the log."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from firewall.engine import jsontext
+from firewall.engine.call import Payload
+from firewall.engine.facts import NO_ANSWER, FactNeeded
+from firewall.engine.jsontext import JsonObject
+from firewall.gateway import offloading, sequences
+from firewall.gateway.access import Grant
+from firewall.pipeline import rulings
+from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.offers import refusals_in
+from firewall.pipeline.results import ResultRuling, rule_on_result
+from firewall.pipeline.rulings import Ruling
+from firewall.wire.tools import Tool
+
+if TYPE_CHECKING:
+    from firewall.gateway.node import Node
+
+Result = TypeVar("Result")
+# Sends the agent something that keeps its connection open while a call is held.
+KeepAlive = Callable[[], Awaitable[None]]
+
+
+class Judge:
+    """One request's. Whatever it returns has been committed to the log."""
+
+    def __init__(self, node: "Node", grant: Grant, secret: str, exchange: Exchange) -> None:
+        self.node, self.grant, self.secret, self.exchange = node, grant, secret, exchange
+
+    async def call(
+        self,
+        tool: Tool,
+        payload: Payload,
+        *,
+        size: int,
+        name: str = "",
+        call_id: str = "",
+        working_directory: str = "",
+        can_clean: bool = True,
+        hold: bool = True,
+        keep_alive: KeepAlive | None = None,
+    ) -> Ruling:
+        """A call about to run. `size` is that of the bytes that it came in; `name` is the agent's for the tool."""
+        exchange = self.exchange
+
+        def decide() -> list[Ruling]:
+            call = exchange.call_of(tool, "mcp", payload, working_directory=working_directory)
+            call, decision = rulings.decide_call(exchange, call, size)
+            return [rulings.ruling_on(exchange, call, decision, name=name, call_id=call_id, can_clean=can_clean)]
+
+        [ruling] = await self.settle(decide, size, hold=hold, keep_alive=keep_alive)
+        await self.commit()
+        return ruling
+
+    async def refuse(self, tool: Tool, payload: Payload, reason: str, *, name: str = "") -> Ruling:
+        """Deny a call for a reason that is no rule's. In shadow mode the ruling passes."""
+        call = self.exchange.call_of(tool, "mcp", payload)
+        ruling = Ruling(call, self.exchange.denial(call, reason), name or call.name)
+        await offloading.on_a_thread(partial(rulings.record, self.exchange, ruling))
+        await self.commit()
+        return ruling
+
+    async def offer(self, tools: dict[Tool, JsonObject]) -> dict[Tool, str]:
+        """The tools that are refused, each with its block message."""
+        refused = await self.run(partial(refusals_in, self.exchange, tools))
+        await self.commit()
+        return refused
+
+    async def result(self, tool: Tool, texts: list[str], structured: Any = None, *, call_id: str = "") -> ResultRuling:
+        work = partial(rule_on_result, self.exchange, tool, texts, structured, call_id)
+        ruling = await self.run(work, sum(map(len, texts)) + len(jsontext.dumps(structured)))
+        await self.commit()
+        return ruling
+
+    async def run(self, work: Callable[[], Result], size: int = 0, *, only_reads: bool = False) -> Result:
+        """Run work that judges, or only reads, `size` bytes. It is run afresh after each lookup that it turns out to need."""
+        exchange = self.exchange
+        if exchange.subject.policy.cap_scopes and not exchange.facts.spent:
+            await self._read_spend()
+        recorded = len(exchange.entries.records)
+        while True:
+            try:
+                return await (offloading.reading if only_reads else offloading.judging)(size, work)
+            except FactNeeded as need:
+                del exchange.entries.records[recorded:]
+                await self._fetch(need)
+
+    async def settle(
+        self, decide: Callable[[], list[Ruling]], size: int, *, hold: bool = True, keep_alive: KeepAlive | None = None
+    ) -> list[Ruling]:
+        """Decide some calls, count them, hold those that wait for a person, and record them. The caller commits."""
+        decided = await self.run(decide, size)
+        for ruling in decided:
+            if ruling.watch:
+                await sequences.count(self.exchange, ruling)
+        held = [ruling for ruling in decided if ruling.is_pending and not ruling.call.hosted]
+        for ruling in decided:
+            if not ruling.is_pending or ruling.call.hosted:
+                await self.record(ruling, size)
+        if held:
+            await asyncio.gather(*(self._await_approval(ruling, size, hold, keep_alive) for ruling in held))
+        return decided
+
+    async def record(self, ruling: Ruling, size: int) -> None:
+        await offloading.judging(size, partial(rulings.record, self.exchange, ruling))
+
+    async def commit(self) -> None:
+        await self.node.log.commit(self.exchange.take_entries())
+
+    async def _await_approval(self, ruling: Ruling, size: int, hold: bool, keep_alive: KeepAlive | None) -> None:
+        await self.record(ruling, size)
+
+    async def _read_spend(self) -> None:
+        pass
+
+    async def _fetch(self, need: FactNeeded) -> None:
+        self.exchange.facts.learn(need, NO_ANSWER)

@@ -1,0 +1,52 @@
+"""What the requests of one gateway process share, and the start of each: key, caller and run."""
+
+from collections.abc import Callable
+
+from firewall.gateway.access import Keys
+from firewall.gateway.database import Database
+from firewall.gateway.event_log import EventLog
+from firewall.gateway.http import Connection
+from firewall.gateway.judge import Judge
+from firewall.net.client import Client
+from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.run_names import run_name
+from firewall.wire.errors import Refusal
+
+
+class Node:
+    def __init__(self, database: Database, writer_number: int, clock: Callable[[], float]) -> None:
+        self.database, self.clock = database, clock
+        self.log = EventLog(database, writer_number, clock)
+        self.keys = Keys(database)
+        self.client = Client()
+
+    async def admit(
+        self,
+        connection: Connection,
+        *,
+        headers: dict[bytes, bytes] | None = None,
+        run_id: str = "",
+        on_hook: bool = False,
+    ) -> Judge:
+        """`headers` stand in for the connection's, where a hook's payload has them. `run_id` is the agent's own."""
+        fields = connection.headers if headers is None else headers
+        grant, secret = await self.keys.authenticate(fields, connection.address)
+        if grant.hooks_only and not on_hook:
+            message = "This Callgate key is given servers' credentials by hooks, and so works on hooks alone."
+            raise Refusal(403, "hooks_only", message)
+        caller, session_hash = grant.subject.caller, ""
+        exchange = Exchange(
+            grant.subject,
+            caller=caller,
+            request_id=connection.request_id,
+            run_id=run_name(fields, session_hash, run_id, caller.user, self.clock()),
+            client_address=connection.address,
+            next_event_id=self.log.next_id,
+            clock=self.clock,
+        )
+        return Judge(self, grant, secret, exchange)
+
+    async def close(self) -> None:
+        await self.log.drain()
+        await self.client.close()
+        await self.database.close()
