@@ -1,0 +1,252 @@
+"""A client of one MCP server, in whichever protocol era the server speaks. Callers set the time limit."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+from yarl import URL
+
+from firewall.engine.jsontext import JsonObject
+from firewall.net.client import Client
+from firewall.net.mcp import transport
+from firewall.net.mcp.transport import McpFailure, Reply
+from firewall.pipeline.exchange import MAX_BODY_BYTES, MAX_TOOLS
+from firewall.wire.errors import Unreadable
+from firewall.wire.mcp import headers as names
+from firewall.wire.mcp import listings, messages, protocol
+from firewall.wire.mcp.messages import Message
+
+# Is given each notification and request that the server sends ahead of its response.
+Listener = Callable[[Message], Awaitable[None]]
+
+_RESUME_MS = 500
+_HEAVY_BYTES = 2**20
+
+
+class Link(Struct, frozen=True):
+    """All that another process needs to go on with a session."""
+
+    version: str
+    session_id: str = ""
+
+    @property
+    def is_stateless(self) -> bool:
+        return self.version not in ("", *protocol.HANDSHAKE_VERSIONS)
+
+    def headers(self) -> dict[str, str]:
+        return {name: text for name, text in ((names.VERSION, self.version), (names.SESSION, self.session_id)) if text}
+
+
+class Session:
+    """Connects on first use, and again when the server has forgotten it. Requests may run side by side."""
+
+    def __init__(
+        self,
+        client: Client,
+        url: URL,
+        headers: Mapping[str, str],
+        link: Link | None = None,
+        *,
+        max_bytes: int = MAX_BODY_BYTES,
+    ) -> None:
+        self.link = link
+        self.server_info: JsonObject = {}
+        self._client, self._url, self._headers, self._max_bytes = client, url, headers, max_bytes
+        self._mirrors: dict[str, names.Mirrors] = {}
+        self._connecting = asyncio.Lock()
+
+    async def connect(self) -> Link:
+        async with self._connecting:
+            if self.link is None:
+                self.link = await self._discover() or await self.shake_hands({})
+            return self.link
+
+    async def shake_hands(self, capabilities: JsonObject, version: str = protocol.HANDSHAKE_VERSIONS[-1]) -> Link:
+        params = {"protocolVersion": version, "capabilities": capabilities, "clientInfo": protocol.IMPLEMENTATION}
+        with await self.send(Link(""), messages.request(_new_id(), "initialize", params)) as reply:
+            result = result_of(await self._response_in(reply, Link(""), None))
+        link = Link(result.get("protocolVersion") or version, reply.headers.get(names.SESSION, ""))
+        if link.version not in protocol.HANDSHAKE_VERSIONS:
+            raise McpFailure("speaks no version of MCP that Callgate knows")
+        self._note(result.get("serverInfo"))
+        await self.tell(link, messages.request(None, "notifications/initialized", {}))
+        return link
+
+    async def list_tools(self, params: JsonObject | None = None) -> list[JsonObject]:
+        """Those of every page, from the `cursor` in `params` on."""
+        definitions: list[JsonObject] = []
+        params, cursors, size = params or {}, set(), 0
+        while True:
+            response = await self.request("tools/list", params)
+            cursor, size = result_of(response).get("nextCursor"), size + len(response.raw)
+            try:
+                definitions += listings.definitions_in(response)
+            except Unreadable as fault:
+                raise transport.unreadable(fault) from None
+            if len(definitions) > MAX_TOOLS:
+                raise McpFailure(f"lists more than the limit of {MAX_TOOLS:,} tools")
+            if not cursor:
+                break
+            if not isinstance(cursor, str) or cursor in cursors or len(cursors) > MAX_TOOLS or size > self._max_bytes:
+                raise McpFailure("sent a list of tools that does not end")
+            cursors.add(cursor)
+            params = params | {"cursor": cursor}
+        found = {each["name"]: names.mirrors_in(each.get("inputSchema")) for each in definitions}
+        self._mirrors = {name: mirrors for name, mirrors in found.items() if mirrors}
+        return definitions
+
+    async def call_tool(self, params: JsonObject, listener: Listener | None = None) -> Message:
+        response = await self.request("tools/call", params, listener)
+        if messages.error_code(response) == protocol.HEADER_MISMATCH:
+            # Only the tool's schema says which arguments must be mirrored in headers.
+            await self.list_tools()
+            response = await self.request("tools/call", params, listener)
+        return response
+
+    async def request(self, method: str, params: JsonObject, listener: Listener | None = None) -> Message:
+        """The response, which may be an error. Its id is one of ours."""
+        link = self.link or await self.connect()
+        try:
+            return await self._ask(link, method, params, listener)
+        except McpFailure as failure:
+            # The request was turned away unread, so it is safe to send again.
+            if failure.status not in (400, 404):
+                raise
+        if self.link is link:
+            self.link = None
+        return await self._ask(await self.connect(), method, params, listener)
+
+    async def send(self, link: Link, message: Message) -> Reply:
+        headers = {**link.headers(), **self._headers}
+        if link.is_stateless:
+            headers |= names.written(message, self._mirrors.get(message.params.get("name", ""), {}))
+        return await transport.send(self._client, "POST", self._url, headers, message.encoded(), self._max_bytes)
+
+    async def tell(self, link: Link, message: Message) -> None:
+        """Send a notification, or the response to a request of the server's."""
+        with await self.send(link, message):
+            pass
+
+    async def listen(self, link: Link, last_event_id: str = "") -> Reply:
+        headers = {**link.headers(), **self._headers} | ({"last-event-id": last_event_id} if last_event_id else {})
+        return await transport.send(self._client, "GET", self._url, headers, None, self._max_bytes)
+
+    async def close(self) -> None:
+        """Ends the session at the server, if that can be done soon."""
+        link, self.link = self.link, None
+        if link and link.session_id:
+            await transport.briefly(self._delete(link))
+
+    async def _delete(self, link: Link) -> None:
+        with await transport.send(self._client, "DELETE", self._url, {**link.headers(), **self._headers}):
+            pass
+
+    async def _discover(self) -> Link | None:
+        link = Link(protocol.STATELESS_VERSION)
+        try:
+            result = (await self._ask(link, "server/discover", {}, None)).result
+        except McpFailure as failure:
+            if failure.status in (None, 401, 403):
+                raise
+            return None
+        versions, meta = result.get("supportedVersions"), result.get("_meta")
+        self._note(meta.get(protocol.SERVER_INFO_KEY) if isinstance(meta, dict) else result.get("serverInfo"))
+        return link if isinstance(versions, list) and link.version in versions else None
+
+    def _note(self, server_info: Any) -> None:
+        self.server_info = server_info if isinstance(server_info, dict) else {}
+
+    async def _ask(self, link: Link, method: str, params: JsonObject, listener: Listener | None) -> Message:
+        asked = messages.request(_new_id(), method, _in_era_of(link, params))
+        try:
+            with await self.send(link, asked) as reply:
+                return await self._response_in(reply, link, listener)
+        except asyncio.CancelledError:
+            # In the handshake era, closing the connection cancels nothing.
+            if link.session_id:
+                notice = messages.request(None, "notifications/cancelled", {"requestId": asked.id})
+                transport.in_background(self.tell(link, notice))
+            raise
+
+    async def _response_in(self, reply: Reply, link: Link, listener: Listener | None) -> Message:
+        if reply.status >= 400:
+            return await _error_in(reply, link)
+        response, last_id, pause_ms = await self._follow(reply, link, listener)
+        while response is None:
+            if not last_id or link.is_stateless:
+                raise McpFailure("broke off its reply")
+            await asyncio.sleep(pause_ms / 1000)
+            with await self.listen(link, last_id) as resumed:
+                if resumed.status >= 400:
+                    raise McpFailure("broke off its reply")
+                response, last_id, pause_ms = await self._follow(resumed, link, listener)
+        return response
+
+    async def _follow(self, reply: Reply, link: Link, listener: Listener | None) -> tuple[Message | None, str, int]:
+        """Reads up to the response. Without one, says from which event to resume, and after how long."""
+        last_id, pause_ms = "", _RESUME_MS
+        while not reply.has_ended:
+            for event in await reply.events():
+                last_id, pause_ms = event.id or last_id, event.retry_ms or pause_ms
+                if not event.data:
+                    continue
+                message = await read(event.data)
+                if not message.method:
+                    reply.keep_connection()
+                    return message, last_id, pause_ms
+                if listener:
+                    await listener(message)
+                elif message.id is not None:
+                    await self.tell(link, declined(message))
+        return None, last_id, pause_ms
+
+
+def result_of(response: Message) -> JsonObject:
+    if response.document.get("error") is not None:
+        code = messages.error_code(response)
+        raise McpFailure(f"answered with the error {code}" if type(code) is int else "answered with an error")
+    return response.result
+
+
+def declined(asked: Message) -> Message:
+    """The answer of a client that has no capabilities."""
+    if asked.method == "ping":
+        return messages.answer(asked, {})
+    return messages.error(asked.id, protocol.METHOD_NOT_FOUND, "This client cannot answer that.")
+
+
+async def read(data: bytes) -> Message:
+    try:
+        if len(data) > _HEAVY_BYTES:
+            return await asyncio.to_thread(messages.read_message, data)
+        return messages.read_message(data)
+    except Unreadable as fault:
+        raise transport.unreadable(fault) from None
+
+
+async def _error_in(reply: Reply, link: Link) -> Message:
+    """Only the stateless era gives a request's own errors an HTTP status."""
+    with suppress(McpFailure):
+        for event in await reply.events() if link.is_stateless else ():
+            response = await read(event.data)
+            if response.id is not None and messages.error_code(response) not in (None, protocol.UNSUPPORTED_VERSION):
+                return response
+    raise transport.status_failure(reply.status)
+
+
+def _in_era_of(link: Link, params: JsonObject) -> JsonObject:
+    given = params.get("_meta")
+    meta = given if isinstance(given, dict) else {}
+    if link.is_stateless:
+        ours = {protocol.CAPABILITIES_KEY: {}, protocol.CLIENT_INFO_KEY: protocol.IMPLEMENTATION}
+        return params | {"_meta": ours | meta | {protocol.VERSION_KEY: link.version}}
+    kept = {key: value for key, value in meta.items() if not key.startswith("io.modelcontextprotocol/")}
+    return {key: value for key, value in params.items() if key != "_meta"} | ({"_meta": kept} if kept else {})
+
+
+def _new_id() -> str:
+    """Several processes may share a session, so a counter would not do."""
+    return secrets.token_hex(8)

@@ -1,0 +1,33 @@
+"""The requests that are judged as tool calls."""
+
+from firewall.engine.call import Payload
+from firewall.engine.jsontext import JsonObject
+from firewall.wire.errors import Unreadable
+from firewall.wire.mcp.messages import Message
+from firewall.wire.tools import Tool
+
+# Each judged method, and the parameter that says what it is asked of.
+TARGET_FIELDS = {"tools/call": "name", "resources/read": "uri", "prompts/get": "name"}
+_JUDGED_FIELDS = {"resources/read": ("uri",), "prompts/get": ("name", "arguments")}
+
+
+def read_call(request: Message, server: str = "") -> tuple[Tool, Payload]:
+    """For a method of `TARGET_FIELDS`. A read is the tool `resources.read` or `prompts.get`, with its parameters."""
+    params, field = request.params, TARGET_FIELDS[request.method]
+    target = params.get(field)
+    if not target or not isinstance(target, str):
+        raise Unreadable(f"`params.{field}` is missing, or is not a string")
+    if request.method == "tools/call":
+        return Tool(target, server=server), Payload.of_arguments(params.get("arguments"))
+    arguments = {name: params[name] for name in _JUDGED_FIELDS[request.method] if name in params}
+    return Tool(request.method.replace("/", "."), server=server), Payload.of_arguments(arguments)
+
+
+def put_arguments(request: Message, cleaned: JsonObject) -> None:
+    if request.method == "tools/call":
+        request.params["arguments"] = cleaned
+    else:
+        request.params.update(
+            {name: cleaned.get(name) for name in _JUDGED_FIELDS[request.method] if name in request.params}
+        )
+    request.touch()

@@ -1,0 +1,38 @@
+"""The answer to `tools/list`."""
+
+from collections.abc import Container, Iterable
+
+from firewall.engine.jsontext import JsonObject
+from firewall.wire import documents
+from firewall.wire.errors import Unreadable
+from firewall.wire.mcp.messages import Message
+from firewall.wire.tools import Tool
+
+
+def definitions_in(response: Message) -> list[JsonObject]:
+    """Each has a `name` that is a string."""
+    definitions = documents.objects_at(response.result, "tools")
+    if not all(documents.text_at(definition, "name") for definition in definitions):
+        raise Unreadable("it lists a tool that has no name")
+    return definitions
+
+
+def offered(definitions: Iterable[JsonObject], server: str = "") -> dict[Tool, JsonObject]:
+    return {Tool(definition["name"], server=server): definition for definition in definitions}
+
+
+def hide(response: Message, names: Container[str]) -> bool:
+    """Take these tools off the list. Says whether any was on it."""
+    definitions = definitions_in(response)
+    kept = [definition for definition in definitions if definition["name"] not in names]
+    if len(kept) < len(definitions):
+        response.result["tools"] = kept
+        response.touch()
+    return len(kept) < len(definitions)
+
+
+def keep_private(response: Message) -> None:
+    """What one caller's policy let through is not for a shared cache to hand to another."""
+    if response.result.get("cacheScope", "private") != "private":
+        response.result["cacheScope"] = "private"
+        response.touch()
