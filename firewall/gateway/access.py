@@ -19,7 +19,9 @@ from firewall.gateway.servers import Server, servers_named
 from firewall.models import FirewallSettings, Key, Upstream
 from firewall.models.identity import IdentitySettings
 from firewall.pipeline.exchange import Subject
+from firewall.services.pins import servers_by_tool
 from firewall.services.policy_loading import compiled, policy_for_key
+from firewall.services.skills import skills_of
 from firewall.wire.errors import Refusal
 from workspaces import secrets
 from workspaces.models import Workspace
@@ -109,6 +111,8 @@ def _load(digest: str) -> Grant | None:
         policy=compiled(policy) if policy else NO_POLICY,
         caller=Caller(user=key.owner.email if key.owner else None, role=key.role or None, key=key.name),
         store_arguments=settings.store_arguments,
+        skills=skills_of(key.workspace_id),
+        servers_by_tool=servers_by_tool({server.id: name for name, server in (servers | hook_servers).items()}),
     )
     upstreams = Upstream.objects.filter(workspace_id=key.workspace_id)
     return Grant(
