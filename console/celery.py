@@ -11,6 +11,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
 PERIODIC_TASKS: dict[str, float] = {
     "firewall.tasks.roll_up": 2,
     "firewall.tasks.advance_simulations": 1,
+    "firewall.tasks.probe_servers": 20,
     "firewall.tasks.expire_events": 600,
     "firewall.tasks.close_approvals": 60,
     "firewall.tasks.send_webhooks": 1,

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
@@ -13,16 +14,19 @@ from firewall.engine.invisible import INVISIBLE
 class VerdictLook(NamedTuple):
     tone: str
     icon: str
+    order: str
     done: str
     in_shadow: str
 
 
 VERDICTS = {
-    "allow": VerdictLook("allow", "check", "Allowed", "Would allow"),
-    "audit": VerdictLook("neutral", "eye", "Audited", "Would audit"),
-    "deny": VerdictLook("deny", "x-mark", "Blocked", "Would block"),
-    "sanitize": VerdictLook("warn", "scissors", "Sanitized", "Would sanitize"),
-    "mask": VerdictLook("accent", "eye-slash", "Masked", "Would mask"),
+    "allow": VerdictLook("allow", "check", "Allow", "Allowed", "Would allow"),
+    "audit": VerdictLook("neutral", "eye", "Audit", "Audited", "Would audit"),
+    "deny": VerdictLook("deny", "x-mark", "Deny", "Blocked", "Would block"),
+    "sanitize": VerdictLook("warn", "scissors", "Sanitize", "Sanitized", "Would sanitize"),
+    "mask": VerdictLook("accent", "eye-slash", "Mask", "Masked", "Would mask"),
+    "pending_approval": VerdictLook("hold", "clock", "Hold", "Held", "Would hold"),
+    "cap_cost": VerdictLook("deny", "banknotes", "Cap", "Blocked", "Would block"),
 }
 
 TIME_UNITS = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
@@ -46,6 +50,13 @@ def revealed(text: str) -> SafeString:
 def encodable(text: str) -> str:
     """`text` with lone surrogates, which no page can carry, written as escapes."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def indented(text: str) -> str:
+    try:
+        return msgspec.json.format(text)
+    except msgspec.DecodeError:  # none stored, or half a surrogate pair
+        return text
 
 
 def _code_point(match: re.Match[str]) -> str:

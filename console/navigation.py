@@ -20,6 +20,8 @@ class Place(NamedTuple):
     icon: str
     role: Role
     group: str = ""
+    # From this role up it is a tab of another place.
+    tab_from: Role | None = None
 
 
 class Link(NamedTuple):
@@ -33,12 +35,16 @@ CHECKLIST = Place("Get started", "checklist", "rocket-launch", Role.DEVELOPER)
 
 SIDEBAR = (
     Place("Overview", "overview", "chart-bar", Role.DEVELOPER),
+    Place("Approvals", "approval_list", "hand-raised", Role.DEVELOPER),
     Place("Events", "event_list", "queue-list", Role.DEVELOPER),
     Place("Policies", "policy_list", "shield-check", Role.MEMBER),
     Place("Discovered Tools", "tool_list", "wrench-screwdriver", Role.MEMBER),
     Place("Presets", "preset_list", "square-3-stack-3d", Role.MEMBER),
     Place("Keys", "key_list", "key", Role.DEVELOPER, "Connect"),
+    Place("Hooks", "hook_setup", "bolt", Role.DEVELOPER, "Connect"),
     Place("Upstreams", "upstream_list", "cloud", Role.ADMIN, "Connect"),
+    Place("MCP servers", "server_list", "server-stack", Role.ADMIN, "Connect"),
+    Place("Skills", "skill_list", "puzzle-piece", Role.MEMBER, "Connect", tab_from=Role.ADMIN),
     Place("Members", "member_list", "users", Role.ADMIN, "Workspace"),
     Place("Settings", "settings", "cog-6-tooth", Role.ADMIN, "Workspace"),
 )
@@ -46,11 +52,13 @@ SIDEBAR = (
 ONLY_BY_JUMP = (
     CHECKLIST,
     Place("API tokens", "token_list", "command-line", Role.MEMBER),
+    Place("Webhooks", "webhook_list", "bell-alert", Role.ADMIN),
     Place("Audit log", "audit_log", "clipboard-document-list", Role.ADMIN),
     Place("New rule", "rule_start", "plus", Role.DEVELOPER, "Action"),
     Place("Test a call", "test_start", "beaker", Role.DEVELOPER, "Action"),
     Place("New key", "key_create", "plus", Role.DEVELOPER, "Action"),
     Place("Add upstream", "upstream_create", "plus", Role.ADMIN, "Action"),
+    Place("Add MCP server", "server_create", "plus", Role.ADMIN, "Action"),
     Place("Invite a member", "invitation_create", "plus", Role.ADMIN, "Action"),
 )
 
@@ -65,7 +73,8 @@ class Navigation:
     @cached_property
     def sidebar(self) -> list[Link]:
         is_new = event_search.last_reported(self.membership.workspace_id) is None
-        return self._links((CHECKLIST, *SIDEBAR) if is_new else SIDEBAR)
+        places = tuple(place for place in SIDEBAR if not (place.tab_from and self.membership.has(place.tab_from)))
+        return self._links((CHECKLIST, *places) if is_new else places)
 
     @cached_property
     def current(self) -> Link | None:
@@ -88,6 +97,10 @@ class Navigation:
     @cached_property
     def default_policy(self) -> Policy | None:
         return Policy.objects.filter(workspace_id=self.membership.workspace_id, is_default=True).first()
+
+    @cached_property
+    def waiting_approvals(self) -> int:
+        return self.membership.workspace.approvals.waiting().count()
 
     def _links(self, places: tuple[Place, ...]) -> list[Link]:
         return [

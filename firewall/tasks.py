@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from firewall.services import approvals, retention, rollups, simulations, webhook_sending
+from firewall.services import approvals, probes, retention, rollups, simulations, webhook_sending
 
 
 @shared_task
@@ -30,3 +30,8 @@ def close_approvals() -> None:
 @shared_task
 def send_webhooks() -> None:
     webhook_sending.send_due()
+
+
+@shared_task
+def probe_servers() -> None:
+    probes.probe_due()

@@ -13,7 +13,7 @@ from console.api.base import Collection, StrictSerializer
 from firewall.models import McpServer, PinnedTool
 from firewall.models.mcp_servers import AUTH_FIELDS, no_auth
 from firewall.pipeline.pins import MAX_PINS
-from firewall.services import mcp_servers, pin_reading, pins
+from firewall.services import mcp_servers, pin_reading, pins, probes
 from workspaces.models import Role
 
 
@@ -45,6 +45,13 @@ class McpServerSerializer(StrictSerializer):
 
     def validate_auth(self, auth: dict[str, Any] | None) -> dict[str, Any]:
         return no_auth() if auth is None else auth
+
+
+class ProbedServerSerializer(McpServerSerializer):
+    tools = serializers.SerializerMethodField()
+
+    def get_tools(self, server: McpServer) -> list[str]:
+        return list(server.tools.filter(is_listed=True).values_list("name", flat=True))
 
 
 class DifferenceSerializer(serializers.Serializer[Any]):
@@ -105,6 +112,14 @@ class McpServers(Collection):
     def destroy(self, request: Request, **_: Any) -> Response:
         mcp_servers.delete_server(self.get_object(), actor=self.actor)
         return Response(status=204)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], serializer_class=ProbedServerSerializer)
+    def probe(self, request: Request, pk: str) -> Response:
+        """List the server's tools now, and pin them. A server that is down is a 200, with `health` saying so."""
+        server = self.get_object()
+        probes.probe_now(server, actor=self.actor)
+        return self._reply(server)
 
     @extend_schema(responses=PinnedToolSerializer(many=True))
     @action(detail=True)

@@ -4,7 +4,10 @@ from django.urls import include, path
 
 # Their paths are relative to a workspace, and each of their views stands behind `requires`.
 WORKSPACE_MODULES = [
+    "console.routes.approvals",
+    "console.routes.hooks",
     "console.routes.policies",
+    "console.routes.servers",
     "console.routes.traffic",
     "console.routes.workspace",
 ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from functools import partial
-from urllib.parse import quote
 
 from yarl import URL
 
@@ -11,9 +10,6 @@ from firewall.gateway import orm
 from firewall.models import McpServer
 from firewall.pipeline.pins import CHANGED, compare, read_listing
 from firewall.services import pins
-
-# What a header can carry as it is. Percent signs are escaped too, so that two users never look alike.
-_PLAIN = "".join(character for character in map(chr, range(0x21, 0x7F)) if character != "%")
 
 
 class Server:
@@ -24,20 +20,12 @@ class Server:
         self.passthrough = row.auth_type == "passthrough"
         self.caller_header = row.caller_header.lower()
         self.credential_headers = row.credential_headers
+        self.headers_for = row.headers_for
         self._workspace_id = row.workspace_id
         self._withholds = row.withholds_changes
         self._pins = pins.pins_of(row.pk)
         # The tools that may not be called, each with the reason.
         self.withheld = {name: CHANGED for name, pin in self._pins.items() if pin.waiting and self._withholds}
-
-    def headers_for(self, user: str | None, authorization: str = "") -> dict[str, str]:
-        """The credential and the verified caller. `authorization` is the client's own, for a passthrough server."""
-        headers = dict(self.credential_headers)
-        if self.passthrough and authorization:
-            headers["authorization"] = authorization
-        if self.caller_header and user:
-            headers[self.caller_header] = quote(user, safe=_PLAIN, errors="surrogatepass")
-        return headers
 
     async def check_listing(self, definitions: Iterable[JsonObject]) -> dict[str, str]:
         """The tools to leave out of this listing, each with the reason. Only news reaches the database."""

@@ -1,6 +1,7 @@
 import base64
 import re
 from typing import Any
+from urllib.parse import quote
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -21,6 +22,8 @@ AUTH_FIELDS = {
 }
 
 _PROTOCOL_HEADER = re.compile(r"accept|content-type|host|last-event-id|mcp-.*", re.IGNORECASE)
+# What a header can carry as it is. Percent signs are escaped too, so that two users never look alike.
+_PLAIN = "".join(character for character in map(chr, range(0x21, 0x7F)) if character != "%")
 
 
 def no_auth() -> dict[str, str]:
@@ -107,6 +110,15 @@ class McpServer(models.Model):
     @property
     def withholds_changes(self) -> bool:
         return self.on_change == self.OnChange.WITHHOLD
+
+    def headers_for(self, user: str | None, authorization: str = "") -> dict[str, str]:
+        """The credential and the verified caller. `authorization` is the client's own, for a passthrough server."""
+        headers = self.credential_headers
+        if self.auth_type == "passthrough" and authorization:
+            headers["authorization"] = authorization
+        if self.caller_header and user:
+            headers[self.caller_header.lower()] = quote(user, safe=_PLAIN, errors="surrogatepass")
+        return headers
 
     @property
     def auth_type(self) -> str:

@@ -59,6 +59,15 @@ def note_listing(workspace_id: int, server_id: int, listing: Sequence[Listed]) -
     return found
 
 
+def note_whole_list(server: McpServer, names: Collection[str]) -> None:
+    """Mark which of the pinned tools the server still has."""
+    rows = list(server.tools.values_list("pk", "name", "is_listed"))
+    for is_listed in (True, False):
+        if moved := [pk for pk, name, was_listed in rows if (name in names) == is_listed != was_listed]:
+            server.tools.filter(pk__in=moved).update(is_listed=is_listed)
+            audit.put_in_force(server.workspace_id)
+
+
 def accept_changes(server: McpServer, digests: Collection[str], *, actor: Membership) -> list[PinnedTool]:
     """Pin the changes that have these digests, or none of them: one may have changed again since it was read."""
     with access.changing(actor, Role.ADMIN, server):

@@ -13,6 +13,8 @@ VALUES = [*SCALARS, [], [None], [[]], ["a\0b"], ["\ud800"], {}, {"a\0b": "c"}, {
 SOUND = {
     "keys": {"name": "agent"},
     "upstreams": {"name": "local", "kind": "openai", "base_url": "http://127.0.0.1:1/v1"},
+    "firewall/mcp_servers": {"name": "tickets", "endpoint": "http://127.0.0.1:1/mcp"},
+    "firewall/skills": {"name": "pdf"},
     "invitations": {"email": "new@example.com"},
     "tokens": {"name": "CI"},
     "transfer": {},

@@ -18,9 +18,17 @@ PAGES = {
     **each(DEVELOPER, DEVELOPER, "policy_enforce policy_make_default test_start policy_test policy_test_remove"),
     **each(DEVELOPER, DEVELOPER, "rule_start rule_move rule_switch rule_delete rule_allow_hour"),
     **each(DEVELOPER, DEVELOPER, "overview event_list event_detail event_news event_export tool_allow_list"),
+    **each(ADMIN, ADMIN, "server_list server_create server_detail server_edit server_probe server_delete"),
+    **each(ADMIN, ADMIN, "server_tool server_accept server_forget"),
+    **each(MEMBER, MEMBER, "skill_list"),
+    **each(DEVELOPER, DEVELOPER, "skill_create skill_edit skill_delete"),
+    **each(DEVELOPER, DEVELOPER, "hook_setup"),
     **each(ADMIN, ADMIN, "upstream_list upstream_create upstream_edit upstream_delete"),
     **each(ADMIN, ADMIN, "member_list member_edit member_remove invitation_create invitation_revoke"),
     **each(ADMIN, ADMIN, "settings audit_log audit_entry"),
+    **each(DEVELOPER, DEVELOPER, "approval_list approval_news approval_count approval_history"),
+    **each(DEVELOPER, DEVELOPER, "approval_detail approval_decide"),
+    **each(ADMIN, ADMIN, "webhook_list webhook_create webhook_detail webhook_edit webhook_test webhook_delete"),
     **each(OWNER, OWNER, "workspace_transfer workspace_delete"),
 }
 
@@ -37,8 +45,11 @@ API = {
     **each(MEMBER, MEMBER, "api:shadow-report"),
     **each(ADMIN, ADMIN, "api:upstream-list api:upstream-detail api:settings api:audit-list api:audit-detail"),
     **each(ADMIN, ADMIN, "api:server-list api:server-detail api:server-tools api:server-accept api:server-forget"),
+    **each(ADMIN, ADMIN, "api:server-probe"),
     **each(MEMBER, DEVELOPER, "api:skill-list api:skill-detail"),
     **each(ADMIN, ADMIN, "api:member-list api:member-detail api:invitation-list api:invitation-detail"),
+    **each(DEVELOPER, DEVELOPER, "api:approval-list api:approval-detail"),
+    **each(ADMIN, ADMIN, "api:webhook-list api:webhook-detail api:webhook-test api:webhook-deliveries"),
     **each(OWNER, OWNER, "api:transfer"),
 }
 

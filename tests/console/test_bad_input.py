@@ -21,6 +21,8 @@ SOUND = {
     "checklist": {"name": "agent"},
     "key_create": {"name": "agent"},
     "upstream_create": {"name": "local", "kind": "openai", "base_url": "http://127.0.0.1:1"},
+    "server_create": {"name": "tickets", "endpoint": "http://127.0.0.1:1/mcp", "auth": "basic", "username": "a"},
+    "skill_create": {"name": "pdf", "mode": "allow"},
     "invitation_create": {"email": "new@example.com", "role": "member"},
     "token_list": {"name": "CI"},
     "settings": {"name": "Acme", "retention_days": 30},
