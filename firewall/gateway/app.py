@@ -5,15 +5,15 @@ import gc
 import logging
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from django import db
 
-from firewall.gateway import orm, routes
+from firewall.gateway import hooks, orm, routes
 from firewall.gateway.database import Database, DatabaseDown
 from firewall.gateway.evaluate import evaluate
 from firewall.gateway.event_log import unrecorded_refusal
-from firewall.gateway.http import Connection, HungUp, Receive, Scope, Send
+from firewall.gateway.http import Application, Connection, HungUp, Receive, Scope, Send
 from firewall.gateway.node import Node
 from firewall.gateway.relay import Relay
 from firewall.gateway.sqlite import Sqlite
@@ -25,12 +25,12 @@ logger = logging.getLogger(__name__)
 
 
 class Gateway:
-    def __init__(self, console: Callable[..., Awaitable[None]], clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, console: Application, clock: Callable[[], float] = time.time) -> None:
         self._console, self._clock = console, clock
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            await self._live(receive, send)
+            await self._live(scope["state"], receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         elif scope["path"].startswith(routes.ROOTS):
@@ -38,11 +38,12 @@ class Gateway:
         else:
             await self._console(scope, receive, send)
 
-    async def _live(self, receive: Receive, send: Send) -> None:
+    async def _live(self, state: Scope, receive: Receive, send: Send) -> None:
         await receive()
         database = _open_database()
         writer = await orm.in_thread(EventWriter.objects.create)
-        self._node = Node(database, writer.pk, self._clock)
+        self._node = state["node"] = Node(database, writer.pk, self._clock)
+        self._node.log.on_commit = state.get("on_commit")
         # The event loop gives up the interpreter at every system call, and must get it back from a busy thread soon.
         sys.setswitchinterval(0.0002)
         # All that start-up made lives for good, and need not be walked by each full collection.
@@ -77,10 +78,20 @@ class Gateway:
 
     async def _answer(self, connection: Connection, route: routes.Route | None, kind: Kind) -> None:
         method, path = connection.scope["method"], connection.scope["path"]
+        if path.startswith(hooks.ROOT):
+            return await hooks.serve(self._node, connection)
         if route is None and (method, path.rstrip("/")) != ("POST", routes.EVALUATE):
+            if polled := routes.APPROVAL.fullmatch(path):
+                return await self._poll(connection, int(polled[1]))
             raise _unsupported(connection)
         judge = await self._node.admit(connection)
-        await (Relay(judge, connection, route).run(kind) if route else evaluate(judge, connection))
+        return await (Relay(judge, connection, route).run(kind) if route else evaluate(judge, connection))
+
+    async def _poll(self, connection: Connection, approval_id: int) -> None:
+        judge = await self._node.admit(connection, on_hook=True)
+        if connection.scope["method"] != "GET":
+            raise Refusal(403, "forbidden", "An agent's key can read its own approvals, and never decide one.")
+        await connection.respond_json(200, await self._node.approvals.status(judge.grant.subject.key_id, approval_id))
 
 
 def _open_database() -> Database:

@@ -1,20 +1,21 @@
-"""What every surface asks of the pipeline, with the I/O that it takes: lookups, spend, sequences, approvals, the log."""
+"""What every surface asks of the pipeline, with the I/O for it: lookups, spend, sequences, approvals, the log."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from firewall.engine import jsontext
 from firewall.engine.call import Payload
-from firewall.engine.facts import NO_ANSWER, FactNeeded
+from firewall.engine.facts import FactNeeded
 from firewall.engine.jsontext import JsonObject
 from firewall.gateway import offloading, sequences
 from firewall.gateway.access import Grant
+from firewall.gateway.approvals import KeepAlive
+from firewall.gateway.holding import Hold
 from firewall.pipeline import rulings
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.offers import refusals_in
-from firewall.pipeline.results import ResultRuling, rule_on_result
+from firewall.pipeline.results import Match, ResultRuling, rule_on_result
 from firewall.pipeline.rulings import Ruling
 from firewall.wire.tools import Tool
 
@@ -22,15 +23,16 @@ if TYPE_CHECKING:
     from firewall.gateway.node import Node
 
 Result = TypeVar("Result")
-# Sends the agent something that keeps its connection open while a call is held.
-KeepAlive = Callable[[], Awaitable[None]]
 
 
 class Judge:
     """One request's. Whatever it returns has been committed to the log."""
 
-    def __init__(self, node: "Node", grant: Grant, secret: str, exchange: Exchange) -> None:
+    def __init__(
+        self, node: "Node", grant: Grant, secret: str, exchange: Exchange, admit_again: Callable[[], Awaitable["Judge"]]
+    ) -> None:
         self.node, self.grant, self.secret, self.exchange = node, grant, secret, exchange
+        self._admit_again, self._admitted_caller = admit_again, exchange.caller
 
     async def call(
         self,
@@ -78,10 +80,10 @@ class Judge:
         return ruling
 
     async def run(self, work: Callable[[], Result], size: int = 0, *, only_reads: bool = False) -> Result:
-        """Run work that judges, or only reads, `size` bytes. It is run afresh after each lookup that it turns out to need."""
+        """Run work that judges, or only reads, `size` bytes. It is run afresh after each lookup that it needs."""
         exchange = self.exchange
         if exchange.subject.policy.cap_scopes and not exchange.facts.spent:
-            await self._read_spend()
+            exchange.facts.spent = await self.node.spend.spent_cents(exchange, exchange.subject.policy.cap_scopes)
         recorded = len(exchange.entries.records)
         while True:
             try:
@@ -98,25 +100,39 @@ class Judge:
         for ruling in decided:
             if ruling.watch:
                 await sequences.count(self.exchange, ruling)
-        held = [ruling for ruling in decided if ruling.is_pending and not ruling.call.hosted]
+        is_held = False
         for ruling in decided:
-            if not ruling.is_pending or ruling.call.hosted:
+            if ruling.is_held:
+                is_held = True
+            else:
                 await self.record(ruling, size)
-        if held:
-            await asyncio.gather(*(self._await_approval(ruling, size, hold, keep_alive) for ruling in held))
+        if is_held:
+            seconds = self.exchange.settings.approval_wait_seconds if hold else 0
+            await Hold(self, decide, decided, size).settle(seconds, keep_alive)
         return decided
+
+    async def renew(self) -> None:
+        """After a wait, go on as a request that arrived now would. Raises `Refusal` if it would not be admitted."""
+        fresh, exchange = await self._admit_again(), self.exchange
+        # A hook's payload may have named the caller since.
+        if exchange.caller is self._admitted_caller:
+            exchange.caller = self._admitted_caller = fresh.exchange.caller
+        self.grant, exchange.subject = fresh.grant, fresh.grant.subject
+        exchange.settings, exchange.facts = fresh.exchange.settings, fresh.exchange.facts
 
     async def record(self, ruling: Ruling, size: int) -> None:
         await offloading.judging(size, partial(rulings.record, self.exchange, ruling))
 
+    async def record_new_results(self, matches: list[Match]) -> None:
+        """A history repeats its results on every turn, and each is recorded once."""
+        if by_digest := {match.digest: match for match in matches}:
+            new = await self.node.log.claim_results(by_digest)
+            for digest, match in by_digest.items():
+                if digest in new:
+                    self.exchange.record(match.call, match.decision, call_id=match.call_id, result_digest=digest)
+
     async def commit(self) -> None:
         await self.node.log.commit(self.exchange.take_entries())
 
-    async def _await_approval(self, ruling: Ruling, size: int, hold: bool, keep_alive: KeepAlive | None) -> None:
-        await self.record(ruling, size)
-
-    async def _read_spend(self) -> None:
-        pass
-
     async def _fetch(self, need: FactNeeded) -> None:
-        self.exchange.facts.learn(need, NO_ANSWER)
+        self.exchange.facts.learn(need, await self.node.lookups.answer(self.grant, need.lookup, need.call))

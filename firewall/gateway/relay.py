@@ -1,12 +1,15 @@
 """The model relay: judge the request, send it on, and hand the reply to `delivery`."""
 
+import asyncio
 from functools import partial
 
 import aiohttp
+from yarl import URL
 
 from firewall.engine import globs
 from firewall.gateway import delivery, orm, providers
 from firewall.gateway.access import Grant
+from firewall.gateway.billing import Bill
 from firewall.gateway.http import Connection
 from firewall.gateway.judge import Judge
 from firewall.gateway.routes import Route
@@ -15,10 +18,14 @@ from firewall.net.guard import AddressRefused
 from firewall.pipeline.calls import CallJudge
 from firewall.pipeline.replies import ReplyFilter
 from firewall.pipeline.requests import ModelRequest, check_standing, judge_request, read_request, unreadable_request
+from firewall.wire import usage
 from firewall.wire.errors import Refusal, Unreadable
-from firewall.wire.formats import MESSAGES, RESPONSES, Kind
+from firewall.wire.formats import CHAT, MESSAGES, RESPONSES, Kind
 from firewall.wire.messages import thinking
 from firewall.wire.responses import history
+
+# The errors after which a changed request may do better.
+_MENDABLE = (400, 422)
 
 
 class Relay:
@@ -27,39 +34,79 @@ class Relay:
     def __init__(self, judge: Judge, connection: Connection, route: Route) -> None:
         self._judge, self._client, self._log = judge, judge.node.client, judge.node.log
         self._connection, self._exchange, self._route = connection, judge.exchange, route
+        self._is_capped = False
 
     async def run(self, kind: Kind) -> None:
-        connection, exchange, route, secret = self._connection, self._exchange, self._route, self._judge.secret
+        connection, exchange = self._connection, self._exchange
         body = await connection.body()
-        work, only_reads = (
-            partial(self._read, body, self._judge.grant, kind),
-            not exchange.subject.policy.judges_results,
-        )
+        work, policy = partial(self._read, body, self._judge.grant, kind), exchange.subject.policy
         try:
-            request, provider, judge = await self._judge.run(work, len(body), only_reads=only_reads)
+            request, provider, judge = await self._judge.run(work, len(body), only_reads=not policy.judges_results)
+            bill = await self._open_bill(request, provider) if self._route.costs_money else None
             await self._record_new_results(request)
         finally:
             await self._log.commit(exchange.take_entries())
-        answered = await self._answer_removed_calls(request) if route.wire is RESPONSES else []
-        url = provider.url(route, connection.scope["query_string"], secret)
-        headers = provider.headers(route, connection, secret)
-        send = partial(self._client.request, connection.scope["method"], url)
-        connection.cancel_on_hangup()
         try:
-            async with await send(headers, request.body() or None) as reply:
-                if answered and 200 <= reply.status < 300:
-                    await orm.in_thread(RemovedCall.objects.filter(pk__in=answered).delete)
-                if reply.status != 400 or route.wire is not MESSAGES:
-                    return await self._deliver(reply, judge)
-                error = await delivery.read_whole(reply)
-            if retry := thinking.with_stale_blocks_dropped(request.document, error):
-                headers["anthropic-beta"] = ",".join(filter(None, (headers.get("anthropic-beta"), thinking.BETA)))
-                async with await send(headers, retry) as second:
-                    if second.status != 400:
-                        return await self._deliver(second, judge)
-            return await connection.respond(400, providers.returned_headers(reply.raw_headers), error)
+            await self._forward(request, provider, judge, bill)
         except (aiohttp.ClientError, OSError) as fault:
             raise _failure(provider.name, fault) from None
+        finally:
+            # The agent hung up or the reply broke off, and what was used so far is paid for all the same.
+            if bill and bill.is_owed:
+                connection.stop_watching()
+                await bill.charge()
+                await self._judge.commit()
+
+    async def _open_bill(self, request: ModelRequest, provider: providers.Provider) -> Bill:
+        exchange, in_body = self._exchange, request.document.get("model")
+        model = provider.model_served(self._route, in_body if isinstance(in_body, str) else "")
+        bill = Bill(self._judge, model, provider.base_url, request.original)
+        if exchange.subject.policy.caps:
+            self._is_capped = exchange.is_capped()
+            if self._is_capped or exchange.settings.shadow_mode:
+                await bill.require_price()
+        return bill
+
+    async def _forward(
+        self, request: ModelRequest, provider: providers.Provider, judge: CallJudge | None, bill: Bill | None
+    ) -> None:
+        connection, route, secret = self._connection, self._route, self._judge.secret
+        answered = await self._answer_removed_calls(request) if route.wire is RESPONSES else []
+        url = provider.url(route, connection.scope["query_string"], secret)
+        headers, body = provider.headers(route, connection, secret), request.body()
+        asking = usage.asking_for_usage(request.document, body) if self._is_capped and route.wire is CHAT else None
+        connection.cancel_on_hangup()
+        async with await self._send(url, headers, asking or body, bill) as reply:
+            if answered and 200 <= reply.status < 300:
+                await orm.in_thread(RemovedCall.objects.filter(pk__in=answered).delete)
+            if reply.status not in _MENDABLE or not (asking or route.wire is MESSAGES):
+                return await self._deliver(reply, judge, bill, hides_usage=bool(asking))
+            error = await delivery.read_whole(reply)
+        retry = None
+        if asking:
+            # Not every provider that speaks Chat takes the option. Its usage is then estimated.
+            retry = body if b"stream_options" in error or b"include_usage" in error else None
+        elif retry := thinking.with_stale_blocks_dropped(request.document, error):
+            headers["anthropic-beta"] = ",".join(filter(None, (headers.get("anthropic-beta"), thinking.BETA)))
+        if retry:
+            async with await self._send(url, headers, retry, bill) as second:
+                if asking or second.status != 400:
+                    return await self._deliver(second, judge, bill)
+        return await connection.respond(reply.status, providers.returned_headers(reply.raw_headers), error)
+
+    async def _send(self, url: URL, headers: dict[str, str], body: bytes, bill: Bill | None) -> aiohttp.ClientResponse:
+        is_owed = False
+        try:
+            reply = await self._client.request(self._connection.scope["method"], url, headers, body or None)
+            is_owed = 200 <= reply.status < 300
+            return reply
+        except asyncio.CancelledError:
+            # The agent gave up waiting, but the model has read its request.
+            is_owed = True
+            raise
+        finally:
+            if bill:
+                bill.is_owed = is_owed
 
     def _read(self, body: bytes, grant: Grant, kind: Kind) -> tuple[ModelRequest, providers.Provider, CallJudge | None]:
         exchange, route = self._exchange, self._route
@@ -73,14 +120,6 @@ class Relay:
         provider = providers.choose(grant.providers, kind, exchange.model, any_will_do=is_listing)
         judge = judge_request(exchange, route.wire, request, offers_tools=route.generates) if route.wire else None
         return request, provider, judge
-
-    async def _record_new_results(self, request: ModelRequest) -> None:
-        if request.result_matches:
-            matches = {match.digest: match for match in request.result_matches}
-            new = await self._log.claim_results(matches)
-            for digest, match in matches.items():
-                if digest in new:
-                    self._exchange.record(match.call, match.decision, call_id=match.call_id, result_digest=digest)
 
     async def _answer_removed_calls(self, request: ModelRequest) -> list[int]:
         """Returns the rows that are settled once the upstream accepts this turn."""
@@ -96,7 +135,7 @@ class Relay:
         # A conversation keeps the answers. A response may be continued again, and needs them each time.
         return list(owed) if self._route.generates and history.conversation_id(request.document) else []
 
-    async def _deliver(self, reply: aiohttp.ClientResponse, judge: CallJudge | None) -> None:
+    async def _deliver(self, reply: aiohttp.ClientResponse, judge: CallJudge | None, bill: Bill | None, *, hides_usage: bool = False) -> None:
         route = self._route
         if 300 <= reply.status < 400:
             # Passed on, it would send the agent round the firewall.
@@ -106,12 +145,15 @@ class Relay:
             raise Refusal(502, "upstream_redirected", message)
         if not 200 <= reply.status < 600:
             raise Refusal(502, "upstream_unreadable", f"The upstream answered with the status {reply.status}.")
-        if reply.ok and route.generates and route.wire and judge:
-            reply_filter = ReplyFilter(route.wire, judge)
-            self._connection.error_frame = reply_filter.error_frame
-            await delivery.filtered(self._connection, reply, reply_filter, self._judge)
-        else:
+        if not (reply.ok and bill):
             await delivery.unchanged(self._connection, reply)
+        elif route.generates and route.wire and judge:
+            bill.meter.hides_usage = hides_usage
+            reply_filter = ReplyFilter(route.wire, judge, bill.meter)
+            self._connection.error_frame = reply_filter.error_frame
+            await delivery.filtered(self._connection, reply, reply_filter, self._judge, bill)
+        else:
+            await delivery.charged(self._connection, reply, self._judge, bill)
 
 
 def _check_models(grant: Grant, models: list[str]) -> None:

@@ -8,9 +8,10 @@ from msgspec import Struct
 from firewall.wire.formats import CHAT, MESSAGES, RESPONSES, Format, Kind
 
 EVALUATE = "/api/v1/firewall/evaluate"
+APPROVAL = re.compile(r"/api/v1/firewall/approvals/([0-9]{1,18})/?")
 
 # What is under these is the gateway's to answer, never the console's.
-ROOTS = ("/v1/", "/openai/", "/api/v1/", "/chat/completions", "/responses")
+ROOTS = ("/v1/", "/hooks/", "/openai/", "/api/v1/", "/chat/completions", "/responses")
 
 _AZURE_ROOT = r"/openai(?:/v1|/deployments/(?P<deployment>\w[\w.:-]*))?"
 _PATH = re.compile(rf"(?:/v1|(?P<azure>{_AZURE_ROOT}))?(?P<endpoint>/.*?)/?", re.ASCII)
@@ -30,6 +31,10 @@ class Route(Struct, frozen=True):
     model: str = ""
     # What came before the endpoint, where the path is in one of Azure's spellings.
     azure_root: str = ""
+
+    @property
+    def costs_money(self) -> bool:
+        return self.generates or self.endpoint in ("/embeddings", "/responses/compact")
 
 
 _POST: dict[str, tuple[Kind, Format | None, bool]] = {

@@ -97,6 +97,6 @@ def _repeats_outside_arguments(value: Any) -> bool:
     if isinstance(value, dict):
         exempt = {"arguments", *_ARGUMENT_FIELDS} if is_call_type(value.get("type")) else set()
         if "name" in value or "tool_name" in value:
-            exempt.add("arguments")
+            exempt.update(("arguments", "tool_input"))
         return any(_repeats_outside_arguments(child) for field, child in value.items() if field not in exempt)
     return isinstance(value, list) and any(map(_repeats_outside_arguments, value))

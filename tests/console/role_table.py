@@ -50,6 +50,8 @@ API = {
     **each(ADMIN, ADMIN, "api:member-list api:member-detail api:invitation-list api:invitation-detail"),
     **each(DEVELOPER, DEVELOPER, "api:approval-list api:approval-detail"),
     **each(ADMIN, ADMIN, "api:webhook-list api:webhook-detail api:webhook-test api:webhook-deliveries"),
+    **each(DEVELOPER, DEVELOPER, "api:events-feed"),
+    **each(ADMIN, ADMIN, "api:audit-feed"),
     **each(OWNER, OWNER, "api:transfer"),
 }
 

@@ -1,0 +1,98 @@
+"""Settings that make a platform ask a hook, and refuse the call when it gets no answer."""
+
+import json
+import shlex
+from typing import Any, NamedTuple
+
+import yaml
+
+from console.snippets import PLACEHOLDER
+from firewall.engine import schema
+from firewall.models import Policy
+from firewall.services.policy_loading import definition
+from firewall.wire.hooks import coding_agents
+from firewall.wire.hooks.agentrun import EVENTS
+from workspaces.models import Workspace
+
+# What a hook may take apart from waiting for a person: its lookups, mostly.
+ANSWER_SECONDS = 20
+
+_DOWN = "blocked by firewall: Callgate did not answer."
+_BLOCK = f"echo {shlex.quote(_DOWN)} >&2; exit 2"
+# After a call, Claude Code takes exit code 2 as a remark, and gives the model the output all the same.
+_STOP = f"echo {shlex.quote(json.dumps(coding_agents.stop(_DOWN)))}"
+
+
+class HookSnippet(NamedTuple):
+    name: str
+    title: str
+    url: str
+    caption: str
+    text: str
+
+
+def hook_snippets(origin: str, workspace: Workspace) -> list[HookSnippet]:
+    """A platform is told to wait for as long as any of the workspace's policies may hold a call."""
+    policies = [definition(each) for each in Policy.objects.filter(workspace=workspace, enabled=True)]
+    hooks = f"{origin}/hooks"
+    held_seconds = max(each.approval_wait_seconds for each in (schema.Policy(), *policies)) + ANSWER_SECONDS
+    platforms = (
+        ("claude-code", "Claude Code", "~/.claude/settings.json", claude_code),
+        ("codex", "Codex", "~/.codex/hooks.json", codex),
+        ("litellm", "LiteLLM", "The proxy’s config.yaml", litellm),
+        ("agentrun", "AgentRun", "The MCP tool’s mcpConfig", agentrun),
+    )
+    return [
+        HookSnippet(name, title, f"{hooks}/{name}", caption, write(f"{hooks}/{name}", held_seconds))
+        for name, title, caption, write in platforms
+    ]
+
+
+def claude_code(url: str, held_seconds: int) -> str:
+    before = (coding_agents.BEFORE_CALL, coding_agents.BEFORE_SKILL_COMMAND)
+    after = (coding_agents.AFTER_CALL, coding_agents.AFTER_BATCH)
+    return _hooks_file(
+        url, dict.fromkeys(before, (held_seconds, _BLOCK)) | dict.fromkeys(after, (ANSWER_SECONDS, _STOP))
+    )
+
+
+def codex(url: str, held_seconds: int) -> str:
+    events = {coding_agents.BEFORE_CALL: (held_seconds, _BLOCK), coding_agents.AFTER_CALL: (ANSWER_SECONDS, _BLOCK)}
+    return _hooks_file(url, events)
+
+
+def litellm(url: str, held_seconds: int) -> str:
+    settings = {
+        "guardrail": "generic_guardrail_api",
+        "mode": ["pre_call", "post_call"],
+        "default_on": True,
+        "api_base": url,
+        "api_key": "os.environ/CALLGATE_KEY",
+        "timeout": held_seconds,
+        "unreachable_fallback": "fail_closed",
+        "streaming_end_of_stream_only": True,
+        "streaming_buffer_until_moderated": True,
+        "extra_headers": ["X-Callgate-Run-Id", "X-Callgate-Session", "X-Callgate-Identity"],
+    }
+    config = {"guardrails": [{"guardrail_name": "callgate", "litellm_params": settings}]}
+    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, width=120).strip()
+
+
+def agentrun(url: str, held_seconds: int) -> str:
+    """AgentRun's calls are never held."""
+    hook = {"url": f"{url}/SERVER_NAME", "enabled": True, "timeout": ANSWER_SECONDS * 1000}
+    hooks = [{"event": event, **hook, "headers": {"X-Callgate-Key": PLACEHOLDER}} for event in EVENTS]
+    return json.dumps({"proxyEnabled": True, "mcpProxyConfiguration": {"hooks": hooks}}, indent=2)
+
+
+def _hooks_file(url: str, events: dict[str, tuple[int, str]]) -> str:
+    hooks = {event: [{"hooks": [_command_hook(url, event, *settings)]}] for event, settings in events.items()}
+    return json.dumps({"hooks": hooks}, indent=2)
+
+
+def _command_hook(url: str, event: str, seconds: int, otherwise: str) -> dict[str, Any]:
+    """An agent goes ahead when a hook times out or prints no JSON, so curl gives up first and its reply is checked."""
+    address = shlex.quote(f"{url}?hook_event_name={event}")
+    curl = f'curl -fs -m {seconds} -H "X-Callgate-Key: $CALLGATE_KEY" --data-binary @- {address}'
+    command = f"""r=$({curl}) || r=; case $r in '{{'*) printf %s "$r";; *) {otherwise};; esac"""
+    return {"type": "command", "command": command, "timeout": seconds + 10, "onFailure": "block"}

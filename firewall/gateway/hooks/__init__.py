@@ -1,0 +1,31 @@
+"""Hooks, for platforms that run tools themselves and ask first."""
+
+from firewall.gateway.hooks.agentrun import AgentRun
+from firewall.gateway.hooks.base import Hook
+from firewall.gateway.hooks.coding_agents import ClaudeCode, Codex
+from firewall.gateway.hooks.litellm import LiteLLM
+from firewall.gateway.http import Connection
+from firewall.gateway.node import Node
+from firewall.wire.errors import Refusal
+from firewall.wire.hooks.litellm import PATH_SUFFIX
+
+ROOT = "/hooks/"
+
+_BY_NAME: dict[str, type[Hook]] = {
+    "claude-code": ClaudeCode,
+    "codex": Codex,
+    "litellm": LiteLLM,
+    f"litellm{PATH_SUFFIX}": LiteLLM,
+}
+
+
+async def serve(node: Node, connection: Connection) -> None:
+    name = connection.scope["path"].removeprefix(ROOT).rstrip("/")
+    platform, _, server_name = name.partition("/")
+    if connection.scope["method"] != "POST" or (
+        name not in _BY_NAME and (platform != "agentrun" or "/" in server_name)
+    ):
+        message = "Hooks take POST on /hooks/claude-code, /hooks/codex, /hooks/litellm and /hooks/agentrun[/<server>]."
+        raise Refusal(404, "unsupported_route", message)
+    hook = _BY_NAME[name](node, connection) if name in _BY_NAME else AgentRun(node, connection, server_name)
+    await hook.serve()

@@ -1,0 +1,100 @@
+"""What the hooks share: whatever goes wrong, the platform gets a 200 that it takes as a denial."""
+
+import logging
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import ClassVar
+
+from firewall import event_ids
+from firewall.engine.jsontext import JsonObject
+from firewall.gateway import offloading
+from firewall.gateway.database import DatabaseDown
+from firewall.gateway.event_log import unrecorded_refusal
+from firewall.gateway.http import Connection, HungUp
+from firewall.gateway.judge import Judge
+from firewall.gateway.node import Node
+from firewall.pipeline.requests import unreadable_request
+from firewall.pipeline.results import ResultRuling
+from firewall.wire import documents
+from firewall.wire.errors import Refusal, Unreadable
+
+logger = logging.getLogger(__name__)
+
+_KEY_HEADERS = (b"x-callgate-key", b"authorization", b"x-api-key", b"api-key")
+_KEY_PREFIX = b"cgk_"
+
+
+class Hook(ABC):
+    """One request to a hook."""
+
+    NO_OBJECTION: ClassVar[JsonObject] = {}
+
+    def __init__(self, node: Node, connection: Connection) -> None:
+        self.node, self.connection = node, connection
+        self.body = b""
+        # Stays empty when the body cannot be read.
+        self.document: JsonObject = {}
+
+    @abstractmethod
+    async def admit(self) -> Judge: ...
+
+    @abstractmethod
+    async def rule(self, judge: Judge) -> JsonObject: ...
+
+    @abstractmethod
+    def denial(self, message: str) -> JsonObject:
+        """Must cope with any `document`."""
+
+    def headers_with(self, client_headers: dict[bytes, bytes], *, may_hold_key: bool) -> dict[bytes, bytes]:
+        """The platform's own headers, which its operator sets, outrank those that it relays from its client."""
+        own = self.connection.headers
+        has_key = any(_KEY_PREFIX in own.get(name, b"") for name in _KEY_HEADERS)
+        keyed = own | client_headers if may_hold_key and not has_key else own
+        # The client's holds its session, and the platform's only its own tracing.
+        baggage = client_headers.get(b"baggage") or own.get(b"baggage", b"")
+        return client_headers | own | {name: keyed.get(name, b"") for name in _KEY_HEADERS} | {b"baggage": baggage}
+
+    async def serve(self) -> None:
+        try:
+            reply = await self._answer()
+        except HungUp:
+            raise
+        except Exception as fault:
+            reply = await offloading.reading(len(self.body), partial(self.denial, self._explain(fault)))
+        await self.connection.respond_json(200, reply)
+
+    async def _answer(self) -> JsonObject:
+        judge = None
+        try:
+            self.body = await self.connection.body()
+            self.document = await offloading.reading(len(self.body), partial(documents.parse, self.body))
+            judge = await self.admit()
+            self.connection.cancel_on_hangup()
+            return await self.rule(judge)
+        except Unreadable as fault:
+            refusal = unreadable_request(fault)
+        judge = judge or await self.node.admit(self.connection, on_hook=True)
+        exchange = judge.exchange
+        exchange.record_unjudged("mcp", refusal)
+        await judge.commit()
+        if exchange.settings.shadow_mode and not exchange.caller.fault:
+            return self.NO_OBJECTION
+        raise refusal
+
+    def _explain(self, fault: Exception) -> str:
+        if isinstance(fault, DatabaseDown):
+            fault = unrecorded_refusal(fault)
+        if isinstance(fault, Refusal):
+            return fault.message if fault.code == "firewall_blocked" else f"blocked by firewall: {fault.message}"
+        logger.error("Request %s failed", self.connection.request_id, exc_info=fault)
+        return "blocked by firewall: Callgate failed on this request. Its server log says why."
+
+
+def needs_results_judged(judge: Judge) -> bool:
+    return judge.exchange.subject.policy.judges_results or bool(judge.exchange.caller.fault)
+
+
+def audit_id(judge: Judge, ruling: ResultRuling) -> str:
+    """Empty where no rule matched, or only in shadow mode, which leaves traffic as it is."""
+    in_shadow = judge.exchange.settings.shadow_mode or ruling.decision.shadow_verdict
+    return event_ids.to_public(ruling.event_id) if ruling.event_id and not in_shadow else ""

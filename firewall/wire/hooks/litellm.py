@@ -1,0 +1,105 @@
+"""LiteLLM's generic guardrail API. Whatever API the agent speaks, tools, calls and history come in Chat's shapes."""
+
+from itertools import zip_longest
+
+from msgspec import Struct
+
+from firewall.engine.jsontext import JsonObject
+from firewall.wire.calls import Call
+from firewall.wire.chat import request as chat
+from firewall.wire.chat.entries import read_entry, surviving
+from firewall.wire.documents import object_at, objects_at, text_at, texts_at
+from firewall.wire.errors import Unreadable
+from firewall.wire.results import Result
+
+# LiteLLM adds this to the `api_base` that it is given.
+PATH_SUFFIX = "/beta/litellm_basic_guardrail_api"
+PASS: JsonObject = {"action": "NONE"}
+
+# In place of the value of a header that the proxy was not told to forward.
+_HIDDEN = "[present]"
+
+
+class ProxyUser(Struct, frozen=True):
+    user: str
+    attributes: dict[str, str]
+
+
+def blocked(message: str) -> JsonObject:
+    return {"action": "BLOCKED", "blocked_reason": message}
+
+
+def edited(changes: JsonObject) -> JsonObject:
+    return {"action": "GUARDRAIL_INTERVENED", **changes} if changes else PASS
+
+
+def is_request(document: JsonObject) -> bool:
+    kind = text_at(document, "input_type")
+    if kind not in ("request", "response"):
+        raise Unreadable("`input_type` is neither `request` nor `response`")
+    return kind == "request"
+
+
+def client_headers(document: JsonObject) -> dict[bytes, bytes]:
+    headers = object_at(document, "request_headers")
+    values = {name.lower(): text_at(headers, name) for name in headers}
+    return {_bytes(name): _bytes(value) for name, value in values.items() if value != _HIDDEN}
+
+
+def proxy_user(document: JsonObject) -> ProxyUser:
+    """The end user comes last: the client names that one itself, and the proxy knows the others from its key."""
+
+    def field(name: str) -> str:
+        return text_at(object_at(document, "request_data"), f"user_api_key_{name}")
+
+    attributes = {
+        "team": field("team_alias") or field("team_id"),
+        "team_id": field("team_id"),
+        "org_id": field("org_id"),
+        "email": field("user_email"),
+        "end_user": field("end_user_id"),
+    }
+    user = field("user_id") or field("user_email") or field("end_user_id")
+    return ProxyUser(user, {name: value for name, value in attributes.items() if value})
+
+
+def new_calls(document: JsonObject) -> list[Call]:
+    """A request's `tool_calls` repeat those of its history, which were judged when the model made them."""
+    if is_request(document) and document.get("structured_messages"):
+        return []
+    return [read_entry(entry) for entry in objects_at(document, "tool_calls")]
+
+
+def cleaned_calls(document: JsonObject, calls: list[Call]) -> list[JsonObject]:
+    return surviving(objects_at(document, "tool_calls"), calls)
+
+
+class ChatView:
+    """The tools and history of a request as a Chat Completions request, which the pipeline edits in place."""
+
+    def __init__(self, document: JsonObject) -> None:
+        self._tools, self._texts = objects_at(document, "tools"), texts_at(document, "texts")
+        self.request = {"tools": self._tools, "messages": objects_at(document, "structured_messages")}
+        self._results = [(result, _texts_of(result)) for result in chat.results(self.request)]
+
+    def changes(self) -> JsonObject:
+        changes: JsonObject = {} if self.request["tools"] is self._tools else {"tools": self.request["tools"]}
+        replacements = {
+            original: text
+            for result, originals in self._results
+            for original, text in zip_longest(originals, _texts_of(result), fillvalue="")
+            if original != text
+        }
+        if replacements:
+            changes["structured_messages"] = self.request["messages"]
+            # They repeat the messages' texts, and nothing says which is whose: each copy of one is replaced.
+            changes["texts"] = [replacements.get(text, text) if text else text for text in self._texts]
+        return changes
+
+
+def _texts_of(result: Result) -> list[str]:
+    return [container[key] for container, key in result.texts()]
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
