@@ -5,7 +5,8 @@ import gc
 import logging
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from django import db
 
@@ -14,6 +15,7 @@ from firewall.gateway.database import Database, DatabaseDown
 from firewall.gateway.evaluate import evaluate
 from firewall.gateway.event_log import unrecorded_refusal
 from firewall.gateway.http import Application, Connection, HungUp, Receive, Scope, Send
+from firewall.gateway.mcp import endpoint as mcp
 from firewall.gateway.node import Node
 from firewall.gateway.relay import Relay
 from firewall.gateway.sqlite import Sqlite
@@ -22,6 +24,8 @@ from firewall.wire.errors import Refusal, anthropic_error, openai_error
 from firewall.wire.formats import Kind
 
 logger = logging.getLogger(__name__)
+
+Refuse = Callable[[Refusal], Awaitable[None]]
 
 
 class Gateway:
@@ -56,25 +60,35 @@ class Gateway:
         await send({"type": "lifespan.shutdown.complete"})
 
     async def _serve(self, connection: Connection) -> None:
-        route = routes.find(connection.scope["method"], connection.scope["path"])
-        kind = route.kind if route and route.kind else _kind_of_client(connection)
+        answer, refuse = self._handlers(connection)
         try:
-            await self._answer(connection, route, kind)
+            await answer()
         except Refusal as refusal:
-            await _refuse(connection, refusal, kind)
+            await refuse(refusal)
         except DatabaseDown as error:
-            await _refuse(connection, unrecorded_refusal(error), kind)
+            await refuse(unrecorded_refusal(error))
         except HungUp:
             pass
         except asyncio.CancelledError:
+            # Only the server cancels a request whose client is still there: the time for draining is up.
             if not connection.hung_up:
-                raise
+                message = "This Callgate process is stopping, and cut the request short. Send it again."
+                await refuse(Refusal(503, "firewall_stopping", message, retry=True))
         except Exception:
             logger.exception("Request %s failed", connection.request_id)
             message = "Callgate failed on this request, and so let none of it through. Its server log says why."
-            await _refuse(connection, Refusal(500, "firewall_error", message), kind)
+            await refuse(Refusal(500, "firewall_error", message))
         finally:
             connection.stop_watching()
+
+    def _handlers(self, connection: Connection) -> tuple[Callable[[], Awaitable[None]], Refuse]:
+        """What answers the request, and what words a refusal as its client expects."""
+        if mcp.serves(connection.scope["path"]):
+            request = mcp.McpRequest(self._node, connection)
+            return request.answer, request.refuse
+        route = routes.find(connection.scope["method"], connection.scope["path"])
+        kind = route.kind if route and route.kind else _kind_of_client(connection)
+        return partial(self._answer, connection, route, kind), partial(_refuse, connection, kind=kind)
 
     async def _answer(self, connection: Connection, route: routes.Route | None, kind: Kind) -> None:
         method, path = connection.scope["method"], connection.scope["path"]

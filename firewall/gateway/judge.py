@@ -46,6 +46,7 @@ class Judge:
         can_clean: bool = True,
         hold: bool = True,
         keep_alive: KeepAlive | None = None,
+        amend: Callable[[Ruling], Ruling] | None = None,
     ) -> Ruling:
         """A call about to run. `size` is that of the bytes that it came in; `name` is the agent's for the tool."""
         exchange = self.exchange
@@ -53,7 +54,8 @@ class Judge:
         def decide() -> list[Ruling]:
             call = exchange.call_of(tool, "mcp", payload, working_directory=working_directory)
             call, decision = rulings.decide_call(exchange, call, size)
-            return [rulings.ruling_on(exchange, call, decision, name=name, call_id=call_id, can_clean=can_clean)]
+            ruling = rulings.ruling_on(exchange, call, decision, name=name, call_id=call_id, can_clean=can_clean)
+            return [amend(ruling) if amend else ruling]
 
         [ruling] = await self.settle(decide, size, hold=hold, keep_alive=keep_alive)
         await self.commit()

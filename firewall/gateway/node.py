@@ -1,12 +1,18 @@
 """What the requests of one gateway process share, and the start of each: key, caller and run."""
 
 from collections.abc import Callable
+from functools import partial
 
 from firewall.gateway.access import Keys
+from firewall.gateway.approvals import Approvals
 from firewall.gateway.database import Database
 from firewall.gateway.event_log import EventLog
 from firewall.gateway.http import Connection
+from firewall.gateway.identities import Identities, without_session
 from firewall.gateway.judge import Judge
+from firewall.gateway.lookups import Lookups
+from firewall.gateway.mcp.shared import Shared
+from firewall.gateway.spend import Spend
 from firewall.net.client import Client
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.run_names import run_name
@@ -19,6 +25,11 @@ class Node:
         self.log = EventLog(database, writer_number, clock)
         self.keys = Keys(database)
         self.client = Client()
+        self.identities = Identities(database, self.client, clock)
+        self.lookups = Lookups(self.client)
+        self.approvals = Approvals(database)
+        self.mcp = Shared(self.client)
+        self.spend = Spend(database, clock)
 
     async def admit(
         self,
@@ -34,19 +45,23 @@ class Node:
         if grant.hooks_only and not on_hook:
             message = "This Callgate key is given servers' credentials by hooks, and so works on hooks alone."
             raise Refusal(403, "hooks_only", message)
-        caller, session_hash = grant.subject.caller, ""
+        pairs = connection.scope["headers"] if headers is None else headers.items()
+        caller, session_hash = await self.identities.identify(grant, pairs)
         exchange = Exchange(
             grant.subject,
             caller=caller,
             request_id=connection.request_id,
-            run_id=run_name(fields, session_hash, run_id, caller.user, self.clock()),
+            run_id=without_session(grant, run_name(fields, session_hash, run_id, caller.user, self.clock())),
             client_address=connection.address,
             next_event_id=self.log.next_id,
             clock=self.clock,
         )
-        return Judge(self, grant, secret, exchange)
+        return Judge(self, grant, secret, exchange, partial(self.admit, connection, headers=headers, on_hook=on_hook))
 
     async def close(self) -> None:
+        self.approvals.close()
         await self.log.drain()
+        self.identities.close()
+        self.lookups.close()
         await self.client.close()
         await self.database.close()

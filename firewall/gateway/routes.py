@@ -11,7 +11,7 @@ EVALUATE = "/api/v1/firewall/evaluate"
 APPROVAL = re.compile(r"/api/v1/firewall/approvals/([0-9]{1,18})/?")
 
 # What is under these is the gateway's to answer, never the console's.
-ROOTS = ("/v1/", "/hooks/", "/openai/", "/api/v1/", "/chat/completions", "/responses")
+ROOTS = ("/v1/", "/hooks/", "/mcp", "/openai/", "/api/v1/", "/chat/completions", "/responses")
 
 _AZURE_ROOT = r"/openai(?:/v1|/deployments/(?P<deployment>\w[\w.:-]*))?"
 _PATH = re.compile(rf"(?:/v1|(?P<azure>{_AZURE_ROOT}))?(?P<endpoint>/.*?)/?", re.ASCII)

@@ -9,8 +9,10 @@ from firewall.models.events import (
     PendingDefinition,
     RemovedCall,
 )
+from firewall.models.feed import FeedStretch
 from firewall.models.keys import Key
 from firewall.models.lookups import Lookup
+from firewall.models.mcp_rounds import SpentRound
 from firewall.models.mcp_servers import McpServer, PinnedTool
 from firewall.models.policies import Policy, PolicyVersion, Rule
 from firewall.models.rollups import DiscoveredTool, Simulation, Tally, ToolDefinition, ToolSighting
@@ -30,6 +32,7 @@ __all__ = [
     "Event",
     "EventGroup",
     "EventWriter",
+    "FeedStretch",
     "FirewallSettings",
     "GroupTool",
     "HourlySpend",
@@ -51,6 +54,7 @@ __all__ = [
     "Simulation",
     "Skill",
     "SpendTotal",
+    "SpentRound",
     "Tally",
     "ToolDefinition",
     "ToolSighting",

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from firewall import event_ids
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, Payload, ToolCall
-from firewall.engine.limits import Watch, watch_of
+from firewall.engine.limits import Watch, approved, watch_of
 from firewall.pipeline.exchange import MAX_ARGUMENT_BYTES, Exchange, denies
 from firewall.pipeline.records import storable
 from firewall.wire.errors import Refusal
@@ -25,7 +25,7 @@ class Ruling(Struct):
     name: str
     call_id: str = ""
     watch: Watch | None = None
-    approval_id: str = ""
+    approval_id: int = 0
     approver: str = ""
     event_id: int = 0
     # What the agent is told, when the call does not pass.
@@ -38,6 +38,11 @@ class Ruling(Struct):
     @property
     def is_pending(self) -> bool:
         return self.decision.verdict == "pending_approval"
+
+    @property
+    def is_held(self) -> bool:
+        """A tool that the provider has run is past holding."""
+        return self.decision.verdict == "pending_approval" and not self.call.hosted
 
     @property
     def cleaned(self) -> Any:
@@ -56,6 +61,15 @@ def ruling_on(
         decision = exchange.overruled(decision, "its arguments need cleaning, but cannot be changed")
     watch = None if call.caller.fault else watch_of(exchange.subject.policy, call, exchange.clock())
     return Ruling(call, decision, name or call.name, call_id, watch)
+
+
+def as_later_round(ruling: Ruling, approval_id: int) -> Ruling:
+    """A call that is only repeated to bring its server input. It has been counted, and its approval if any holds."""
+    ruling.watch, ruling.approval_id = None, approval_id
+    if ruling.is_pending and approval_id:
+        reason = f"{ruling.decision.reason.rstrip('.')}; a reviewer approved its first round"
+        ruling.decision = approved(ruling.decision, reason)
+    return ruling
 
 
 def decide_call(exchange: Exchange, call: ToolCall, size: int) -> tuple[ToolCall, Decision]:

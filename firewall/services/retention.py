@@ -17,14 +17,18 @@ from firewall.models import (
     DiscoveredTool,
     Event,
     EventGroup,
+    FeedStretch,
     FirewallSettings,
     PendingCount,
     RemovedCall,
+    Run,
+    SessionStart,
+    SpentRound,
     Tally,
     ToolDefinition,
     ToolSighting,
 )
-from firewall.services import tallies
+from firewall.services import spend_retention, tallies
 from workspaces.models import Workspace
 
 BATCH_ROWS = 1_000
@@ -65,14 +69,23 @@ def _delete(rows: QuerySet[Any]) -> None:
 
 def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:
     yield Delivery.objects.filter(created_at__lt=now - Delivery.KEPT), BATCH_ROWS
+    # With an hour's grace, for a node whose clock is behind.
+    yield SpentRound.objects.filter(expires_at__lt=now - timedelta(hours=1)), BATCH_ROWS
+    yield spend_retention.past_days(now), BATCH_ROWS
     # In this order: a workspace made in between must not look deleted.
     logged = set(EventGroup.objects.values_list("workspace_id", flat=True).distinct())
+    logged.update(Run.objects.values_list("workspace_id", flat=True).distinct())
+    logged.update(SessionStart.objects.values_list("workspace_id", flat=True).distinct())
     existing = set(Workspace.objects.values_list("id", flat=True))
     for workspace_id in sorted(logged):
         deleted = workspace_id not in existing
         first_id = MAX_ID if deleted else first_kept_id(workspace_id, now)
         for rows in (*_expired_log(workspace_id, first_id, now), *_expired_tools(workspace_id, first_id)):
             yield rows, BATCH_ROWS
+        for rows in spend_retention.expired(workspace_id, first_id):
+            yield rows, BATCH_ROWS
+        if deleted:
+            yield SessionStart.objects.filter(workspace_id=workspace_id), BATCH_ROWS
         # Last, because its groups are how a deleted workspace is found. Without events, a group has had none
         # for a day at least, so no gateway still takes it for written.
         events = Event.objects.filter(group=OuterRef("id"))
@@ -81,6 +94,7 @@ def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:
 
 def _expired_log(workspace_id: int, first_id: int, now: datetime) -> Iterator[QuerySet[Any]]:
     yield Event.objects.filter(workspace_id=workspace_id, id__lt=first_id).order_by("id")
+    yield FeedStretch.objects.filter(workspace_id=workspace_id, last_event_id__lt=first_id)
     yield RemovedCall.objects.filter(workspace_id=workspace_id, event_id__lt=first_id)
     own = Tally.objects.filter(workspace_id=workspace_id)
     if first_id == MAX_ID:

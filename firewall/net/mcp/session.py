@@ -113,7 +113,7 @@ class Session:
             return await self._ask(link, method, params, listener)
         except McpFailure as failure:
             # The request was turned away unread, so it is safe to send again.
-            if failure.status not in (400, 404):
+            if failure.status not in (400, 404) or not (link.session_id or link.is_stateless):
                 raise
         if self.link is link:
             self.link = None

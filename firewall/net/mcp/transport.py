@@ -7,7 +7,7 @@ from contextlib import suppress
 import aiohttp
 from yarl import URL
 
-from firewall.net.client import Client
+from firewall.net.client import Client, Response
 from firewall.net.guard import AddressRefused
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.wire import sse
@@ -35,7 +35,7 @@ def unreadable(fault: Unreadable) -> McpFailure:
 class Reply:
     """Use it in a `with` block, which gives the connection back, or closes it if the reply has not ended."""
 
-    def __init__(self, response: aiohttp.ClientResponse, max_bytes: int) -> None:
+    def __init__(self, response: Response, max_bytes: int) -> None:
         self._response, self._max_bytes = response, max_bytes
         self.status, self.headers = response.status, response.headers
         self.is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
@@ -47,10 +47,15 @@ class Reply:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._is_answered and not self._response.content.is_eof():
+        if self._is_answered and not self.is_whole:
             in_background(self._await_end())
         else:
             self._response.release()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of it has arrived, read or not."""
+        return self._response.content.is_eof()
 
     def keep_connection(self) -> None:
         """All that matters has been read. A stream ends a moment later, and its connection can then be used again."""

@@ -1,0 +1,125 @@
+"""The way into the MCP gateway: who may come in, what may be asked, and how a failure is told."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from firewall.gateway import offloading
+from firewall.gateway.http import Connection
+from firewall.gateway.mcp.hub import Hub
+from firewall.gateway.mcp.outlet import Outlet
+from firewall.gateway.mcp.relay import ServerRelay
+from firewall.gateway.mcp.visit import Visit, drop_session_baggage
+from firewall.gateway.node import Node
+from firewall.gateway.servers import Server
+from firewall.net.mcp.transport import McpFailure
+from firewall.wire.errors import Refusal, Unreadable
+from firewall.wire.mcp import messages, methods, protocol, serving
+from firewall.wire.mcp.messages import RpcError
+
+_ROOT = "/mcp"
+# A client acts on these: it starts a new session, does without a stream, tries another version, or waits.
+_MEANINGFUL_STATUSES = (400, 404, 405, 409, 413, 429)
+
+
+def serves(path: str) -> bool:
+    return path == _ROOT or path.startswith(f"{_ROOT}/")
+
+
+class McpRequest:
+    def __init__(self, node: Node, connection: Connection) -> None:
+        self._node, self._connection = node, connection
+        self._outlet = Outlet(connection)
+        self._id: Any = None
+
+    async def answer(self) -> None:
+        try:
+            await self._answer()
+        except RpcError as error:
+            await self._fail(error)
+
+    async def refuse(self, refusal: Refusal) -> None:
+        code = protocol.INTERNAL_ERROR if refusal.status >= 500 else protocol.INVALID_REQUEST
+        await self._fail(RpcError(refusal.status, code, refusal.message, {"code": refusal.code}))
+
+    async def _answer(self) -> None:
+        connection = self._connection
+        _check_origin(connection)
+        if connection.scope["method"] not in ("POST", "GET", "DELETE"):
+            raise RpcError(405, protocol.INVALID_REQUEST, "MCP uses POST, GET and DELETE.")
+        visit = Visit(await self._node.admit(connection), connection, self._outlet)
+        name = connection.scope["path"].removeprefix(_ROOT).strip("/")
+        server = visit.judge.grant.servers.get(name)
+        if name and server is None:
+            raise Refusal(404, "unknown_server", f'This Callgate key has no MCP server named "{name[:80]}".')
+        body = await connection.body()
+        connection.cancel_on_hangup()
+        try:
+            await self._dispatch(visit, server, body)
+        except McpFailure as failure:
+            raise _told(failure, server) from None
+
+    async def _dispatch(self, visit: Visit, server: Server | None, body: bytes) -> None:
+        shared, method = self._node.mcp, self._connection.scope["method"]
+        relay = ServerRelay(visit, server, shared.flights) if server and not visit.exchange.caller.fault else None
+        if method != "POST":
+            hub = Hub(visit, shared)
+            return await (relay.pass_on(method) if relay else hub.get() if method == "GET" else hub.delete())
+        try:
+            message = await offloading.reading(len(body), partial(messages.read_message, body))
+            self._id = message.id if message.method else None
+            if not methods.is_known(message):
+                return await self._turn_down(visit, relay, body, serving.not_found(message, _why_not(message.id)))
+            drop_session_baggage(message)
+            return await (relay.post(message) if relay else Hub(visit, shared).post(message, server))
+        except Unreadable as fault:
+            text = f"The request cannot be read: {fault}."
+            if "not valid JSON" in text:
+                raise RpcError(400, protocol.PARSE_ERROR, text) from None
+            code = protocol.INVALID_REQUEST if self._id is None else protocol.INVALID_PARAMS
+            return await self._turn_down(visit, relay, body, RpcError(400, code, text))
+
+    async def _turn_down(self, visit: Visit, relay: ServerRelay | None, body: bytes, error: RpcError) -> None:
+        """Shadow mode passes on what cannot be judged, where there is one server to pass it to."""
+        if relay:
+            visit.exchange.record_unjudged("mcp", Refusal(error.status, "", error.message))
+            await visit.judge.commit()
+            if visit.is_shadow:
+                return await relay.pass_on("POST", body)
+        raise error
+
+    async def _fail(self, error: RpcError) -> None:
+        if error.status == 405:
+            self._outlet.headers.append((b"allow", b"POST, DELETE"))
+        response = messages.error(self._id, error.code, error.message, error.data)
+        await self._outlet.finish(response.encoded(), error.status)
+
+
+def _why_not(request_id: Any) -> str:
+    return "a request needs an `id`." if request_id is None else "Callgate passes on only what it can judge."
+
+
+def _check_origin(connection: Connection) -> None:
+    """A web page must not reach the gateway through its visitor's browser, by DNS rebinding either."""
+    if not (origin := connection.header(b"origin")):
+        return
+    with suppress(ValueError):
+        host = urlsplit(origin).hostname
+        if host and (f"[{host}]" if ":" in host else host) in settings.ALLOWED_HOSTS:
+            return
+    raise Refusal(403, "origin_not_allowed", "Pages of this origin may not call the MCP gateway.")
+
+
+def _told(failure: McpFailure, server: Server | None) -> Refusal:
+    """A server's 401 is about the credential that we hold. Passed on, it would have the client doubt its own key."""
+    subject = f'The MCP server "{server.name}"' if server else "The MCP server"
+    if failure.status in (401, 403):
+        if server and server.passthrough:
+            return Refusal(failure.status, "upstream_unauthorized", f"{subject} refused the credential that you sent.")
+        advice = "Your key is fine. An admin can change the credential in the console, under MCP servers."
+        return Refusal(502, "upstream_unauthorized", f"{subject} refused the credential that Callgate holds. {advice}")
+    status = failure.status if failure.status in _MEANINGFUL_STATUSES else 502
+    return Refusal(status, "upstream_failed", f"{subject} {failure}.")

@@ -1,0 +1,188 @@
+"""`/mcp/<server>`: one server whole. What the policy need not change goes through as the bytes that it came as."""
+
+from contextlib import suppress
+
+from firewall.engine.jsontext import JsonObject
+from firewall.gateway.mcp.flights import Flights
+from firewall.gateway.mcp.visit import Visit
+from firewall.gateway.servers import Server
+from firewall.net.mcp import session, transport
+from firewall.net.mcp.session import Link, Session
+from firewall.net.mcp.transport import McpFailure, Reply
+from firewall.wire.errors import Unreadable
+from firewall.wire.mcp import headers as names
+from firewall.wire.mcp import listings, messages, methods, protocol
+from firewall.wire.mcp.calls import TARGET_FIELDS
+from firewall.wire.mcp.events import Event, write_event
+from firewall.wire.mcp.messages import Message
+from firewall.wire.results import UNKNOWN_TOOL
+from firewall.wire.tools import Tool
+
+_NO_REQUEST = Message({}, "", None, {})
+
+
+class ServerRelay:
+    def __init__(self, visit: Visit, server: Server, flights: Flights) -> None:
+        self._visit, self._server, self._flights = visit, server, flights
+        self._request, self._request_id = _NO_REQUEST, None
+        self._tool = UNKNOWN_TOOL
+        self._session_id = ""
+
+    async def post(self, message: Message) -> None:
+        visit = self._visit
+        self._request, self._request_id = message, message.id
+        if message.method != "initialize":
+            self._open_session()
+        mirrors = names.check(message, visit.headers, required=False)
+        if message.method == "notifications/cancelled":
+            self._flights.cancel(visit.session_token, message)
+        if message.method not in TARGET_FIELDS:
+            self._disguise(message)
+            return await self.forward("POST", message.encoded())
+        async with self._flights.tracking(visit.session_token, message) as flight:
+            ruling = await visit.rule_on_call(message, self._server)
+            if not ruling.passes:
+                return await visit.outlet.finish(messages.blocked(message, ruling.message).encoded())
+            if ruling.cleaned is not None:
+                mirrored = names.written(message, mirrors)
+                visit.headers = {
+                    name: mirrored.get(name, text)
+                    for name, text in visit.headers.items()
+                    if name in mirrored or name not in mirrors
+                }
+            self._tool = Tool(ruling.call.name, server=self._server.name)
+            self._disguise(message)
+            flight.sent_as = message.id
+            await self.forward("POST", message.encoded())
+
+    async def pass_on(self, method: str, body: bytes | None = None) -> None:
+        """A GET or a DELETE, or in shadow mode a body that cannot be judged."""
+        self._open_session()
+        if method == "DELETE" and self._visit.session_token and not self._session_id:
+            return await self._visit.outlet.finish()
+        return await self.forward(method, body)
+
+    async def forward(self, method: str, body: bytes | None) -> None:
+        visit = self._visit
+        headers = visit.headers | Link("", self._session_id).headers() | visit.credentials(self._server)
+        with await transport.send(visit.judge.node.client, method, self._server.url, headers, body) as reply:
+            if reply.status >= 400:
+                return await self._deliver_error(reply)
+            if self._request.method == "initialize":
+                self._session_id = reply.headers.get(names.SESSION, "")
+                visit.begin_session(f"session {self._server.id}", self._session_id)
+            expects_reply = method == "GET" or (method == "POST" and self._expects_response())
+            if not expects_reply:
+                await visit.outlet.finish(b"", reply.status)
+            elif reply.is_stream and visit.outlet.can_stream:
+                await self._deliver_stream(reply)
+            else:
+                await self._deliver_response(reply)
+
+    def _expects_response(self) -> bool:
+        return self._request is _NO_REQUEST or bool(self._request.method and self._request_id is not None)
+
+    def _open_session(self) -> None:
+        self._session_id = str(self._visit.session(f"session {self._server.id}") or "")
+
+    def _disguise(self, request: Message) -> None:
+        """Within a session a server picks the stream for a response by its id alone, and a client may use an id twice,
+        or resume a stream. So an id that no client can choose says which tool the result is from."""
+        carries_result = request.method in TARGET_FIELDS or request.method in methods.TASK_METHODS
+        if carries_result and self._session_id and self._visit.judges_results and not self._visit.is_shadow:
+            request.renumber(self._visit.seals.seal("request", [request.id, request.method, self._tool.name]))
+
+    async def _deliver_error(self, reply: Reply) -> None:
+        """Only a JSON-RPC error is passed on: nothing else can be judged."""
+        if retry_after := reply.headers.get("retry-after", ""):
+            self._visit.outlet.headers.append((b"retry-after", retry_after.encode(errors="replace")))
+        with suppress(McpFailure):
+            for event in await reply.events():
+                if messages.error_code(message := await session.read(event.data)) is not None:
+                    await self._screen(message)
+                    return await self._visit.outlet.finish(message.encoded(), reply.status)
+        raise transport.status_failure(reply.status)
+
+    async def _deliver_response(self, reply: Reply) -> None:
+        while not reply.has_ended:
+            for event in await reply.events():
+                message = await self._judged(event) if event.data else None
+                if message and not (message.method and reply.is_stream):
+                    return await self._visit.outlet.finish(message.encoded(), reply.status)
+        if reply.status != 202:
+            raise McpFailure("broke off its reply")
+        return await self._visit.outlet.finish(b"", 202)
+
+    async def _deliver_stream(self, reply: Reply) -> None:
+        outlet, is_answered = self._visit.outlet, False
+        if not reply.is_whole:
+            await outlet.write(b"")
+        while not reply.has_ended:
+            try:
+                events = await reply.events()
+            except McpFailure:
+                if is_answered or self._request_id is None:
+                    return await outlet.finish()
+                raise
+            if self._request.method in ("", "subscriptions/listen") and any(event.data for event in events):
+                await self._visit.admit_again(self._server)
+            frames = []
+            for event in events:
+                message = await self._judged(event) if event.data else None
+                is_answered = is_answered or bool(message and not message.method)
+                frames.append(write_event(message.encoded(), event.id) if message and not message.raw else event.raw)
+            await outlet.write(b"".join(frames), last=reply.has_ended)
+        return None
+
+    async def _judged(self, event: Event) -> Message:
+        try:
+            message = await session.read(event.data)
+            await self._screen(message)
+        except (Unreadable, McpFailure) as fault:
+            if not self._visit.is_shadow:
+                raise transport.unreadable(fault) if isinstance(fault, Unreadable) else fault from None
+            return Message({}, "", None, {}, event.data)
+        return message
+
+    async def _screen(self, message: Message) -> None:
+        visit, method, tool = self._visit, self._request.method, self._tool
+        if message.method:
+            return await visit.screen(message, tool)
+        if disguised := visit.seals.open("request", message.id):
+            request_id, method, name = disguised
+            tool = Tool(name, server=self._server.name) if name else UNKNOWN_TOOL
+            message.renumber(request_id)
+        # A list can come on another request's stream, like any response.
+        if "tools" in message.result and (method == "tools/list" or "content" not in message.result):
+            await self._screen_listing(message)
+            if method not in TARGET_FIELDS:
+                return None
+        if not method or method in TARGET_FIELDS or method in methods.TASK_METHODS:
+            of_tool = method not in ("resources/read", "prompts/get")
+            await visit.screen(message, tool, of_tool=of_tool, call_id=message.id)
+        visit.allow_next_round(message)
+        if method == "initialize" and not visit.is_shadow:
+            methods.drop_task_listing(message)
+        elif method == "resources/read" and not visit.is_shadow:
+            listings.keep_private(message)
+        return None
+
+    async def _screen_listing(self, response: Message) -> None:
+        visit, result = self._visit, response.result
+        listed = listings.definitions_in(response)
+        whole = listed + await self._later_pages(cursor) if (cursor := result.get("nextCursor")) else listed
+        shown = await visit.visible(self._server, whole)
+        if shown is not listed:
+            result["tools"] = shown
+            result.pop("nextCursor", None)
+            response.touch()
+        if not visit.is_shadow:
+            listings.keep_private(response)
+
+    async def _later_pages(self, cursor: object) -> list[JsonObject]:
+        visit = self._visit
+        link = Link(visit.headers.get(names.VERSION, ""), self._session_id)
+        if self._request.is_stateless:
+            link = Link(protocol.STATELESS_VERSION)
+        pager = Session(visit.judge.node.client, self._server.url, visit.credentials(self._server), link)
+        return await pager.list_tools(self._request.params | {"cursor": cursor})

@@ -1,0 +1,27 @@
+"""What the MCP requests of one process share. Losing it costs a handshake."""
+
+from collections.abc import Hashable, Mapping
+
+from cachetools import LRUCache
+
+from firewall.gateway.mcp.flights import Flights
+from firewall.gateway.servers import Server
+from firewall.net.client import Client
+from firewall.net.mcp.session import Link, Session
+
+_MAX_SESSIONS = 10_000
+
+
+class Shared:
+    def __init__(self, client: Client) -> None:
+        self.flights = Flights()
+        self._client = client
+        self._sessions: LRUCache[Hashable, Session] = LRUCache(_MAX_SESSIONS)
+
+    def pooled(self, server: Server, headers: Mapping[str, str], scope: Hashable, link: Link | None = None) -> Session:
+        """A server may keep state in a session, so one is shared only within `scope`. `link` is one to go on with."""
+        key = (server.id, server.url, tuple(headers.items()), scope)
+        session = self._sessions.get(key)
+        if session is None:
+            session = self._sessions[key] = Session(self._client, server.url, headers, link)
+        return session

@@ -1,0 +1,37 @@
+"""Which of a client's messages may be relayed. One that we do not know could run a tool, or fetch its result."""
+
+from firewall.wire.mcp.calls import TARGET_FIELDS
+from firewall.wire.mcp.messages import Message
+
+# `tasks/list` is left out: behind one credential, it would show a caller the tasks of all the others.
+TASK_METHODS = frozenset(("tasks/get", "tasks/result", "tasks/update", "tasks/cancel"))
+# The lists besides that of tools, each with the field that holds it.
+OTHER_LISTS = {
+    "prompts/list": "prompts",
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+}
+_REQUESTS = frozenset(
+    (
+        *("initialize", "server/discover", "ping", "logging/setLevel", "completion/complete", "tools/list"),
+        *("resources/subscribe", "resources/unsubscribe", "subscriptions/listen"),
+        *TARGET_FIELDS,
+        *TASK_METHODS,
+        *OTHER_LISTS,
+    )
+)
+
+
+def is_known(message: Message) -> bool:
+    """A call without an id is not: some servers would run it, and its refusal could not be told."""
+    if not message.method:
+        return True
+    return message.method.startswith("notifications/") if message.id is None else message.method in _REQUESTS
+
+
+def drop_task_listing(response: Message) -> None:
+    """Take `tasks/list` out of what an `initialize` result promises."""
+    capabilities = response.result.get("capabilities")
+    tasks = capabilities.get("tasks") if isinstance(capabilities, dict) else None
+    if isinstance(tasks, dict) and tasks.pop("list", None) is not None:
+        response.touch()
