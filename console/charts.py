@@ -7,10 +7,11 @@ from math import ceil
 from typing import NamedTuple
 
 from firewall.services.event_counts import Bucket
+from firewall.services.event_groups import SHADOW_PREFIX, SHADOW_VERDICTS
 from firewall.services.tallies import DAY
 
 # From the axis outwards: what needs attention starts at the baseline, where it can be compared.
-OUTCOMES = ("deny", "would_deny", "sanitize", "would_sanitize", "mask", "would_mask", "audit", "allow")
+OUTCOMES = (*(prefix + verdict for verdict in SHADOW_VERDICTS for prefix in ("", SHADOW_PREFIX)), "audit", "allow")
 # One denial among a million calls must still be seen.
 THINNEST = 0.8
 BAR_SHARE = 0.8
@@ -41,16 +42,16 @@ class Chart(NamedTuple):
     times: list[tuple[str, float]]
 
 
-def stacked(outcomes: Counter[str], scale: int) -> list[Segment]:
+def stacked(outcomes: Counter[str], scale: int, series: Sequence[str] = OUTCOMES) -> list[Segment]:
     segments, start = [], 0.0
-    for outcome in filter(outcomes.get, OUTCOMES):
+    for outcome in filter(outcomes.get, series):
         length = round(min(max(100 * outcomes[outcome] / scale, THINNEST), 100 - start), 2)
         segments.append(Segment(outcome, round(start, 2), length))
         start += length
     return segments
 
 
-def over_time(buckets: Sequence[Bucket], step_seconds: int) -> Chart:
+def over_time(buckets: Sequence[Bucket], step_seconds: int, series: Sequence[str] = OUTCOMES) -> Chart:
     highest = max((bucket.outcomes.total() for bucket in buckets), default=0)
     level = next(level for level in _round_numbers() if 4 * level >= highest)
     slot = 100 / max(len(buckets), 1)
@@ -59,7 +60,7 @@ def over_time(buckets: Sequence[Bucket], step_seconds: int) -> Chart:
             bucket,
             round((index + (1 - BAR_SHARE) / 2) * slot, 3),
             round(slot * BAR_SHARE, 3),
-            stacked(bucket.outcomes, 4 * level),
+            stacked(bucket.outcomes, 4 * level, series),
         )
         for index, bucket in enumerate(buckets)
     ]

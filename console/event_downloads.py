@@ -43,13 +43,26 @@ PLAIN_FIELDS = (
     "is_offer",
 )
 TOOL_FIELDS = ("tool_name", "wire_name", "verdict", "rule_id", "rule_label")
-CSV_COLUMNS = ("id", "time", *PLAIN_FIELDS, "skill_name", "arguments", "arguments_gaps", "tools")
+CSV_COLUMNS = (
+    "id",
+    "time",
+    *PLAIN_FIELDS,
+    "skill_name",
+    "arguments",
+    "arguments_gaps",
+    "tools",
+    "approval_id",
+    "approver",
+    "facts",
+)
+FACT_FIELDS = ("caller", "lookups", "failed_lookups", "spent_cents", "working_directory")
 # A spreadsheet runs a cell that starts with one of these, the full-width forms included.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def document_of(event: EventRecord) -> dict[str, Any]:
     offered = event.tools if event.is_offer else []
+    facts = event.recorded_facts
     return {
         "id": event.public_id,
         "time": f"{event.time:%Y-%m-%dT%H:%M:%S.%f}Z",
@@ -59,6 +72,9 @@ def document_of(event: EventRecord) -> dict[str, Any]:
         "arguments": event.arguments_value,
         "arguments_gaps": event.arguments_gaps.split(",") if event.arguments_gaps else [],
         "tools": [{name: getattr(tool, name) for name in TOOL_FIELDS} for tool in offered],
+        "approval_id": facts.approval_id or None,
+        "approver": facts.approver,
+        "facts": {name: value for name in FACT_FIELDS if (value := getattr(facts, name)) or value is None},
     }
 
 
@@ -102,7 +118,7 @@ def _csv(rows: list[Any]) -> bytes:
 
 
 def _cell(value: Any) -> str:
-    if value is None or value == []:
+    if value is None or value in ([], {}):
         return ""
     text = value if isinstance(value, str) else jsontext.dumps(value).decode()
     text = text.replace("\0", "\u2400").encode(errors="replace").decode()

@@ -1,6 +1,4 @@
-"""`firewall/test`: one sample call against a saved policy or a draft. Nothing is dispatched or stored."""
-
-import time
+"""`firewall/test`: one sample call against a saved policy or a draft. No tool is run, and nothing is stored."""
 
 import msgspec
 from django.core.exceptions import ValidationError
@@ -12,10 +10,11 @@ from rest_framework.response import Response
 from console.api import policy_shapes as shapes
 from console.api.base import WorkspaceView
 from firewall.engine.compiler import CompiledPolicy, compile_policy
-from firewall.engine.explain import TraceStep, explain
+from firewall.engine.explain import TraceStep
 from firewall.engine.schema import SampleCall
 from firewall.engine.validation import parse_sample
 from firewall.models import Policy
+from firewall.services import sample_judging
 from firewall.services.policies import as_validation_error
 from firewall.services.policy_loading import compiled
 from workspaces.models import Role
@@ -28,7 +27,8 @@ _ANSWER = shapes.object_of(
     rule_label=shapes.TEXT,
     reason=shapes.TEXT,
     trace=shapes.list_of(shapes.described(TraceStep)),
-    arguments={"description": "After cleaning, when the verdict is sanitize."},
+    lookups_asked=shapes.list_of(shapes.TEXT) | {"description": "Those that a rule needed and `lookups` left out."},
+    arguments={"description": "After cleaning, when the verdict is sanitize or would be once approved."},
     result={"description": "After cleaning, when the verdict is mask."},
 )
 
@@ -43,13 +43,13 @@ class SampleTest(WorkspaceView):
         call.pop("policy_id", None)
         with as_validation_error():
             sample = parse_sample(call)
-        decision, trace = explain(policy, sample.to_call(), time.time())
+        decision, trace, asked, _ = sample_judging.judge(self.actor.workspace_id, policy, sample)
         answer = {
             name: getattr(decision, name) for name in ("verdict", "shadow_verdict", "rule_id", "rule_label", "reason")
         }
-        if cleaned := {"sanitize": "arguments", "mask": "result"}.get(decision.verdict):
-            answer[cleaned] = decision.cleaned
-        return Response(answer | {"trace": msgspec.to_builtins(trace)})
+        if decision.cleaned is not None:
+            answer["result" if decision.verdict == "mask" else "arguments"] = decision.cleaned
+        return Response(answer | {"trace": msgspec.to_builtins(trace), "lookups_asked": list(asked)})
 
     def _policy(self, policy_id: int | None, draft: object) -> CompiledPolicy:
         if (policy_id is None) == (draft is None):

@@ -9,16 +9,17 @@ from console.api.policy_shapes import INTEGER, TEXT, TIME, list_of, object_of, p
 from console.filters import EventFilterForm, FacetField
 
 LIMIT = OpenApiParameter("limit", int, default=paging.DEFAULT_LIMIT, description=f"At most {paging.MAX_LIMIT}.")
-SIMULATION_COUNTS = ("total", "changed", "unchanged", "unjudged", "newly_blocked", "newly_passed")
+SIMULATION_COUNTS = ("total", "changed", "unchanged", "unjudged", "newly_blocked", "newly_held", "newly_passed")
 
 _NULLABLE = {"nullable": True}
+_OBJECT = {"type": "object"}
 _ID = INTEGER | _NULLABLE
 _NUMBERS = {"type": "object", "additionalProperties": INTEGER}
 _COUNTS = {"total": INTEGER, "verdicts": _NUMBERS, "shadow_verdicts": _NUMBERS}
 
 EVENT = object_of(
     **dict.fromkeys(event_downloads.CSV_COLUMNS, TEXT)
-    | dict.fromkeys(("rule_id", "policy_id", "policy_version"), _ID)
+    | dict.fromkeys(("rule_id", "policy_id", "policy_version", "approval_id"), _ID)
     | dict.fromkeys(("shadow_verdict", "key_name"), TEXT | _NULLABLE)
     | {
         "time": TIME,
@@ -26,6 +27,11 @@ EVENT = object_of(
         "is_offer": {"type": "boolean"},
         "arguments": _NULLABLE | {"description": "A JSON value, without secrets. Null when none were stored."},
         "arguments_gaps": list_of(TEXT),
+        "facts": object_of(
+            caller=_OBJECT | _NULLABLE | {"description": "The caller's attributes. Null when they were not stored."},
+            **dict.fromkeys(("lookups", "failed_lookups", "spent_cents"), _OBJECT),
+            working_directory=TEXT,
+        ),
         "tools": list_of(object_of(**dict.fromkeys(event_downloads.TOOL_FIELDS, TEXT) | {"rule_id": _ID})),
     }
 )

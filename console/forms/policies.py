@@ -1,19 +1,13 @@
 """Forms for a policy as a whole. Limits and choices are the engine's, and so is the last word on validity."""
 
-import json
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 
-from console.display import encodable
 from firewall.engine import schema
-from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.sentences import STAGE_LABELS
-from firewall.engine.validation import parse_sample
 from firewall.packs import catalogue
-from firewall.services.policies import as_validation_error
 from firewall.services.policy_files import files
 
 
@@ -27,7 +21,7 @@ def _described(label: str, names: tuple[str, ...], **descriptions: str) -> forms
     )
 
 
-def _code(rows: int, example: str) -> forms.Textarea:
+def code_area(rows: int, example: str) -> forms.Textarea:
     return forms.Textarea({"rows": rows, "class": "mono grows", "spellcheck": "false", "placeholder": example})
 
 
@@ -76,6 +70,12 @@ class PolicySettingsForm(forms.Form):
         rewrite="Put the block message in its place, so that the conversation can go on.",
         reject="Answer the agent with an error.",
     )
+    approval_wait_seconds = forms.IntegerField(
+        label="Seconds to wait for an approval",
+        min_value=0,
+        max_value=schema.MAX_APPROVAL_WAIT_SECONDS,
+        help_text="After that the agent is told that the call is pending, and can make it again once it is approved.",
+    )
     public_message = forms.CharField(
         required=False,
         max_length=schema.MAX_MESSAGE,
@@ -92,7 +92,7 @@ class ImportForm(forms.Form):
         label="Or paste it",
         required=False,
         strip=False,
-        widget=_code(10, 'name: Production\nrules:\n  - tool_name_glob: "*.exec"\n    verdict: deny'),
+        widget=code_area(10, 'name: Production\nrules:\n  - tool_name_glob: "*.exec"\n    verdict: deny'),
     )
 
     def clean(self) -> dict[str, Any]:
@@ -106,52 +106,3 @@ class ImportForm(forms.Form):
             return {"document": files.read_policy(data).document}
         except files.FileError as error:
             raise ValidationError({"file" if upload else "text": list(map(str, error.mistakes))}) from None
-
-
-class SampleCallForm(forms.Form):
-    tool_name = forms.CharField(
-        widget=forms.TextInput(
-            {"class": "mono", "placeholder": "shell.exec", "list": "seen-tools", "autocomplete": "off"}
-        )
-    )
-    stage = forms.ChoiceField(choices=[(stage, f"{STAGE_LABELS[stage]} ({stage})") for stage in schema.STAGES])
-    arguments = forms.CharField(
-        required=False, widget=_code(4, '{"command": "ls"}'), help_text="JSON, as the model would write it."
-    )
-    result = forms.CharField(required=False, widget=_code(4, ""), help_text="What the tool returned: text or JSON.")
-    skill_name = forms.CharField(label="Skill", required=False)
-    destination = forms.CharField(required=False)
-    key = forms.CharField(label="Key name", required=False)
-    user = forms.CharField(required=False)
-    role = forms.CharField(required=False)
-    attributes = forms.JSONField(label="Caller attributes", required=False, widget=_code(1, '{"team": "billing"}'))
-    from_event = forms.CharField(required=False, widget=forms.HiddenInput)
-
-    @staticmethod
-    def data_of(sample: schema.SampleCall) -> dict[str, Any]:
-        caller = sample.to_call().caller
-        return {
-            **{name: getattr(sample, name) for name in ("tool_name", "stage", "skill_name", "destination")},
-            **{name: getattr(caller, name) or "" for name in ("key", "user", "role")},
-            "arguments": as_text(sample.arguments),
-            "result": as_text(sample.result),
-            "attributes": as_text(caller.attributes or None),
-        }
-
-    def document(self) -> JsonObject:
-        given = {name: value for name, value in self.cleaned_data.items() if value and name != "from_event"}
-        given.pop("arguments" if given["stage"] == "result" else "result", None)
-        if "arguments" in given and not (payload := Payload.of_arguments(given["arguments"])).fault:
-            given["arguments"] = payload.value
-        caller = {name: given.pop(name) for name in ("key", "user", "role", "attributes") if name in given}
-        return given | {"caller": caller}
-
-    def sample(self) -> schema.SampleCall:
-        with as_validation_error():
-            return parse_sample(self.document())
-
-
-def as_text(value: Any, indent: int | None = 2) -> str:
-    if value is None or isinstance(value, str):
-        return encodable(value or "")
-    return encodable(json.dumps(value, indent=indent, ensure_ascii=False, default=float))

@@ -42,7 +42,7 @@ def verdict(name: str, shadow_verdict: str | None = None, as_rule: bool = False)
     look = display.VERDICTS[shadow_verdict or name]
     if shadow_verdict:
         return _badge(f"{look.tone} shadow", look.icon, look.in_shadow)
-    return _badge(look.tone, look.icon, name.capitalize() if as_rule else look.done)
+    return _badge(look.tone, look.icon, look.order if as_rule else look.done)
 
 
 @register.simple_tag

@@ -91,6 +91,8 @@ class Simulation(models.Model):
     draft = models.TextField()
     remaining = models.TextField()
     report = models.TextField()
+    # JSON text of the calls so far that the draft's sequences still count.
+    passed_calls = models.TextField(default="")
     # How many events there were to replay at the start.
     expected = models.BigIntegerField()
     status = models.TextField(default="running")

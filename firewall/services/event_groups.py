@@ -7,7 +7,9 @@ from firewall.pipeline.records import GroupRow, Outcome
 from firewall.services.sql import chunked
 
 SHADOW_PREFIX = "would_"
-SHADOW_VERDICTS = ("deny", "sanitize", "mask")
+SHADOW_VERDICTS = ("deny", "pending_approval", "sanitize", "mask")
+# The verdicts under which a call does not go on.
+STOPPING = ("deny", "pending_approval")
 
 # A tool of a group, read back as the gateway wrote it.
 Tool = Outcome

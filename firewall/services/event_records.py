@@ -3,12 +3,16 @@
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from firewall import event_ids
 from firewall.engine import jsontext
 from firewall.models import Event, Key
+from firewall.pipeline.facts import RecordedFacts
 from firewall.services.event_groups import Tool, load_groups, outcome_of
+
+NO_FACTS = RecordedFacts()
 
 
 class _OwnColumns(Struct, frozen=True):
@@ -25,6 +29,7 @@ class _OwnColumns(Struct, frozen=True):
     destination: str
     arguments: str
     arguments_gaps: str
+    facts: str | None
 
 
 class EventRecord(_OwnColumns, frozen=True):
@@ -80,6 +85,14 @@ class EventRecord(_OwnColumns, frozen=True):
     def arguments_value(self) -> Any:
         """The stored arguments as a JSON value; None when there are none."""
         return jsontext.loads(self.arguments)[0] if self.arguments else None
+
+    @property
+    def recorded_facts(self) -> RecordedFacts:
+        return read_facts(self.facts)
+
+
+def read_facts(text: str | None) -> RecordedFacts:
+    return msgspec.convert(jsontext.loads(text)[0], RecordedFacts) if text else NO_FACTS
 
 
 def find_event(workspace_id: int, public_id: str) -> EventRecord | None:

@@ -1,6 +1,9 @@
 """Members read policies but not events, so what a policy took from an event is withheld from them."""
 
+from firewall.engine.analyser import reads_arguments
+from firewall.engine.compiler import compile_policy
 from firewall.engine.jsontext import JsonObject
+from firewall.engine.schema import Policy
 from workspaces.models import Membership, Role
 
 # These match no call, so an exception that a member exports is never wider than the real one.
@@ -24,3 +27,10 @@ def readable_rule(rule: JsonObject, reader: Membership) -> JsonObject:
     if reader.has(Role.DEVELOPER) or not rule.get("from_event"):
         return rule
     return rule | {name: stand_in for name, stand_in in _WITHHELD.items() if rule.get(name)}
+
+
+def reads_private_facts(draft: Policy) -> bool:
+    """Whether counting with it could tell what events hold: arguments, lookups' answers, users or their attributes."""
+    clauses = (clause for rule in compile_policy(draft).rules if rule.condition for clause in rule.condition.clauses)
+    about_caller = {path.text for each in clauses for path in (each.path, each.source) if path and path.is_caller}
+    return reads_arguments(draft) or not about_caller <= {"caller.key", "caller.role"}

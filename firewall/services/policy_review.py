@@ -3,17 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Iterable
+from difflib import get_close_matches
 from weakref import WeakKeyDictionary
 
 from django.db.models import Count
 
 from firewall.engine import schema
 from firewall.engine.analyser import RuleWarning, analyse
-from firewall.engine.compiler import CompiledPolicy
+from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.globs import GlobIndex, alternatives
 from firewall.engine.names import guards, names_of
-from firewall.models import Key, Policy
-from firewall.services import discovered
+from firewall.engine.problems import printable
+from firewall.models import Key, Lookup, Policy
+from firewall.services import discovered, runs
 from firewall.services.policy_loading import compiled
 
 FEW_GLOBS = 3
@@ -33,7 +35,8 @@ def keys_in_force(workspace_id: int) -> Counter[int | None]:
 
 
 def warnings_for(workspace_id: int, policy: schema.Policy) -> list[RuleWarning]:
-    return _worth_saying(policy, _seen_tools(workspace_id), time.time())
+    warnings = _worth_saying(policy, _seen_tools(workspace_id), time.time())
+    return warnings + _unknown_lookups(workspace_id, compile_policy(policy))
 
 
 def saved_warnings(policy: Policy) -> list[RuleWarning]:
@@ -43,7 +46,21 @@ def saved_warnings(policy: Policy) -> list[RuleWarning]:
     known = _analysed.get(current)
     if known is None or known[0] != stamp:
         known = _analysed[current] = (stamp, _worth_saying(current.policy, tools, now))
-    return known[1]
+    warnings = known[1] + _unknown_lookups(policy.workspace_id, current)
+    per_run = [rule.index for rule in current.caps if rule.rule.cap_cost_scope == "run"]
+    if per_run and (message := run_id_warning(policy)):
+        warnings += [RuleWarning(index, "ineffective", message) for index in per_run]
+    return warnings
+
+
+def run_id_warning(policy: Policy) -> str:
+    """What a cap for each run comes to, if the policy's agents name no runs. Empty if they do."""
+    if not runs.lacks_run_ids(policy.workspace_id, policy.pk):
+        return ""
+    return (
+        "Some recent calls under this policy name no run. They share one for each key, user and UTC day, "
+        "so for them this is a daily cap. Send X-Callgate-Run-Id to cap each run."
+    )
 
 
 def tools_matching(workspace_id: int, glob: str, verdict: str) -> tuple[int, list[str]]:
@@ -56,6 +73,22 @@ def tools_matching(workspace_id: int, glob: str, verdict: str) -> tuple[int, lis
         if globs.matching(*names.passing, *(names.guarding if guards(verdict) else ())):
             matching.add(dotted)
     return len(set(seen.values())), sorted(matching)
+
+
+def _unknown_lookups(workspace_id: int, policy: CompiledPolicy) -> list[RuleWarning]:
+    if not policy.lookups:
+        return []
+    known = list(Lookup.objects.filter(workspace_id=workspace_id).values_list("name", flat=True))
+    missing, warnings = policy.lookups.difference(known), []
+    for rule in policy.rules:
+        clauses = rule.condition.clauses if rule.condition else []
+        for name in sorted(missing.intersection(name for clause in clauses for name in clause.lookups)):
+            near = "".join(f' Did you mean "{each}"?' for each in get_close_matches(name, known, n=1))
+            message = f'There is no lookup "{printable(name)}", so its condition is always unsure.'
+            warnings.append(
+                RuleWarning(rule.index, "ineffective", message + (near or " An admin adds it under Callers."))
+            )
+    return warnings
 
 
 def _worth_saying(policy: schema.Policy, tools: Iterable[tuple[str, str, str]], now: float) -> list[RuleWarning]:

@@ -4,8 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from firewall.engine.call import Caller, ToolCall
+from firewall.engine.facts import Answer, Facts
 from firewall.models import Event
+from firewall.pipeline.facts import RecordedFacts
 from firewall.services.event_groups import Group, Tool, load_groups
 from firewall.services.event_records import EventRecord
 from firewall.services.sql import chunked
@@ -32,8 +36,15 @@ def call_of(tool: Tool, surface: str, caller: Caller, destination: str, *, relay
 
 def recorded_call(event: EventRecord) -> ToolCall:
     """`event` must be of one tool, not an offer of many."""
-    caller = Caller(event.user or None, event.caller_role or None, event.key_name)
-    return call_of(event.tools[0], event.surface, caller, event.destination, relayed=bool(event.model))
+    facts = event.recorded_facts
+    caller = Caller(event.user or None, event.caller_role or None, event.key_name, facts.caller or {})
+    call = call_of(event.tools[0], event.surface, caller, event.destination, relayed=bool(event.model))
+    return replace(call, working_directory=facts.working_directory, facts=Facts(answers_in(facts), facts.spent_cents))
+
+
+def answers_in(facts: RecordedFacts) -> dict[str, Answer]:
+    failures = {name: Answer(failure=failure) for name, failure in facts.failed_lookups.items()}
+    return {name: Answer(value) for name, value in facts.lookups.items()} | failures
 
 
 def never_offered(names: Mapping[int, str], groups: dict[int, Group]) -> set[int]:

@@ -1,118 +1,161 @@
-"""Judge recorded events again under a draft, and count what would change."""
+"""Judge recorded events again under a draft, oldest first, and count what would change."""
 
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 from msgspec import structs
 
-from firewall.engine import stored
+from firewall import event_ids
+from firewall.engine import limits, stored
 from firewall.engine.call import Caller, Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy, compile_policy
-from firewall.engine.names import guards
+from firewall.engine.gaps import PartMissing
 from firewall.engine.schema import Policy
 from firewall.models import Event, Key
 from firewall.pipeline.exchange import denies
 from firewall.services.event_filter import EventFilter
-from firewall.services.event_groups import Group, load_groups, outcome_of
+from firewall.services.event_groups import STOPPING, Group, Tool, load_groups
 from firewall.services.event_search import matching_ids
 from firewall.services.recorded_calls import call_of, never_offered
+from firewall.services.replay_comparison import compare, settled_apart
+from firewall.services.replay_facts import NOTHING_KNOWN, Known, Row, known_of
 from firewall.services.replay_report import Finding, Report, count_into
-from firewall.services.rule_names import name_of
+from firewall.services.replay_sequences import PassedCalls
+from firewall.services.skills import skills_of
 from firewall.wire.tools import family_of
 
 PREVIEW_EVENTS = 2_000
 # Agents choose tool names, so what a long replay remembers of groups is bounded.
 MAX_REMEMBERED = 50_000
 
-# An event's id, then what it shares with many others, then its arguments.
-_COLUMNS = ("id", "group_id", "user", "caller_role", "destination", "model", "arguments", "arguments_gaps")
-Row = tuple[Any, ...]
+
+class _Look(NamedTuple):
+    """What the draft makes of an event, sequences aside. The rest is given for a call, and not for an offer."""
+
+    finding: Finding
+    call: ToolCall | None = None
+    decision: Decision | None = None
+    # Of the call's tool, when it was offered.
+    refusal: Decision | None = None
 
 
 class Replay:
     """Most events need no reading: a tool that the draft judges without its arguments is judged once for all."""
 
     def __init__(self, workspace_id: int, draft: CompiledPolicy, *, afresh: bool = False) -> None:
-        """With `afresh`, a change is whatever the draft would stop or clean, no matter what happened at the time."""
-        self._draft, self._afresh = draft, afresh
+        self._workspace_id, self._draft, self._afresh = workspace_id, draft, afresh
         self._has_rules_for_offers = any(rule.stage == "inbound" for rule in draft.rules)
         self._now = time.time()
         self._key_names = dict(Key.objects.filter(workspace_id=workspace_id).values_list("id", "name"))
-        self._reads_caller = any(
-            clause.reads_caller for rule in draft.rules if rule.condition for clause in rule.condition.clauses
-        )
-        self._without_arguments: dict[Row, tuple[Finding, ToolCall | None, Decision | None]] = {}
+        self._skills = skills_of(workspace_id)
+        self._without_arguments: dict[Hashable, _Look] = {}
+        self.passed = PassedCalls(draft)
+
+    def resume(self, saved_calls: str) -> None:
+        self.passed = PassedCalls(self._draft, saved_calls)
 
     def add(self, rows: Sequence[Row], groups: dict[int, Group], report: Report) -> Report:
-        """Count these events into the report."""
+        """Count these events into the report. They follow those that were added before."""
         if len(self._without_arguments) > MAX_REMEMBERED:
             self._without_arguments = {}
         found: dict[Finding, list[int]] = {}
-        by_arguments: dict[Row, Finding] = {}
+        by_arguments: dict[Hashable, _Look] = {}
         unoffered = self._unoffered(rows, groups) if self._has_rules_for_offers else ()
-        for event_id, group_id, user, role, destination, model, arguments, gaps in rows:
-            if not self._reads_caller:
-                user = role = ""
-            situation = (group_id, user, role, destination, bool(model), event_id not in unoffered)
-            known = self._without_arguments.get(situation)
-            if known is None:
-                if group_id not in groups:
-                    continue
-                known = self._without_arguments[situation] = self._first_look(groups[group_id], *situation[1:])
-            finding, call, refusal = known
-            # All that is kept of arguments past the size limit, which no rule got to judge.
-            if gaps and arguments == "{}":
-                finding = self._compare(groups[group_id], [None])
-            elif call and arguments:
-                key = (situation, arguments, gaps)
+        all_known = known_of(self._workspace_id, self._draft, rows, groups)
+        for row in rows:
+            group, known, offered = groups[row.group_id], all_known.get(row.id, NOTHING_KNOWN), row.id not in unoffered
+            if apart := settled_apart(row, group, known.recorded):
+                found.setdefault(apart, []).append(row.id)
+                continue
+            who = self._draft.reads_caller and (row.user, row.caller_role)
+            situation = (group.id, who, row.destination, bool(row.model), offered, known.gist)
+            look = self._without_arguments.get(situation)
+            if look is None:
+                look = self._without_arguments[situation] = self._first_look(row, group, known, offered)
+            if look.call and not look.decision and row.arguments:
+                key = (situation, row.arguments, row.arguments_gaps)
                 if key not in by_arguments:
-                    decision = self._decide(call, refusal, arguments, gaps)
-                    by_arguments[key] = self._compare(groups[group_id], [decision])
-                finding = by_arguments[key]
-            found.setdefault(finding, []).append(event_id)
+                    decision = self._decide(look.call, look.refusal, row.arguments, row.arguments_gaps)
+                    by_arguments[key] = _Look(self._compare(group, known, [decision]), look.call, decision)
+                look = by_arguments[key]
+            finding = self._after_sequences(row, group, known, look) if self._draft.steps else look.finding
+            found.setdefault(finding, []).append(row.id)
         count_into(report, found)
         return report
 
     def _unoffered(self, rows: Sequence[Row], groups: dict[int, Group]) -> set[int]:
         """Calls that a rule for offers would not have stopped, because their request did not offer the tool."""
         watched = {}
-        for group in filter(None, map(groups.get, {row[1] for row in rows})):
+        for group in map(groups.__getitem__, {row.group_id for row in rows}):
             if group.surface in ("response", "egress") and not group.denies:
                 offer = call_of(group.tools[0], "inbound", Caller(), "", relayed=True)
                 if any(rule.stage == "inbound" for rule in self._draft.plan(offer).rules):
                     watched[group.id] = offer.name
-        return never_offered({row[0]: watched[row[1]] for row in rows if row[1] in watched}, groups)
+        return never_offered({row.id: watched[row.group_id] for row in rows if row.group_id in watched}, groups)
 
-    def _first_look(
-        self, group: Group, user: str, role: str, destination: str, relayed: bool, offered: bool
-    ) -> tuple[Finding, ToolCall | None, Decision | None]:
-        """The finding without arguments. If they could settle it, also the call and its tool's refusal on offer."""
-        caller = Caller(user or None, role or None, self._key_names.get(group.key_id))
+    def _first_look(self, row: Row, group: Group, known: Known, offered: bool) -> _Look:
+        """Without the arguments."""
+        relayed = bool(row.model)
         decisions: list[Decision | None] = []
         for tool in group.tools:
-            call = call_of(tool, group.surface, caller, destination, relayed=relayed)
-            # An exchange that the firewall could not read names no tool, and no rule decided it.
-            if (not tool.tool_name and call.stage != "result") or self._needs_lost_key(call):
+            call, refusal = self._call_of(tool, row, group, known), None
+            try:
+                if self._needs_lost_key(call):
+                    raise PartMissing
+                if not tool.tool_name and call.stage != "result":
+                    return _Look(self._compare(group, known, [self._decide_request(call, tool)]))
+            except PartMissing:
                 decisions.append(None)
                 continue
-            refusal = None
             if relayed and offered and call.stage == "response":
                 refusal = self._refusal_on_offer(call)
             # The log does not say which tools were built in, so a function named like one must not be taken for it.
             elif relayed and call.stage == "inbound" and (tool.hosted or group.denies):
                 refusal = self._refusal_of_family(call)
             decisions.append(self._decide(call, refusal, "", ""))
-            if decisions == [None] and not group.is_offer:
-                return self._compare(group, decisions), call, refusal
-        return self._compare(group, decisions), None, None
+            if not group.is_offer:
+                return _Look(self._compare(group, known, decisions), call, decisions[0], refusal)
+        return _Look(self._compare(group, known, decisions))
+
+    def _call_of(self, tool: Tool, row: Row, group: Group, known: Known) -> ToolCall:
+        """Skills have the modes that they have now."""
+        caller = Caller(row.user or None, row.caller_role or None, self._key_names.get(group.key_id), known.attributes)
+        call = call_of(tool, group.surface, caller, row.destination, relayed=bool(row.model))
+        skill, mode = self._skills.of(call.name, call.namespace, call.server, call.skill)
+        folder = known.recorded.working_directory
+        return structs.replace(call, skill=skill, skill_mode=mode, working_directory=folder, facts=known.for_engine)
+
+    def _decide_request(self, request: ToolCall, tool: Tool) -> Decision | None:
+        """An event with no tool is a request that a cap blocked, or else one that the firewall could not read."""
+        if not tool.rule_id:
+            return None
+        return limits.decide_request(self._draft, request, self._now) or Decision("allow", "", "")
+
+    def _after_sequences(self, row: Row, group: Group, known: Known, look: _Look) -> Finding:
+        """As the gateway does: overrule a call that completes a sequence, and count one that passes."""
+        call, decision = look.call, look.decision
+        if not call or not (plan := self._draft.plan(call)).steps:
+            return look.finding
+        run, moment = (group.key_id, row.run_id), event_ids.time_of(row.id).timestamp()
+        if decision and plan.sequences and not call.hosted:
+            call = structs.replace(call, payload=stored.payload_of_stored(row.arguments, row.arguments_gaps))
+            try:
+                if watch := limits.watch_of(self._draft, call, self._now):
+                    decision = watch.applied(decision, watch.completed(self.passed.of_run[run], moment))
+            except PartMissing:
+                decision = None
+        if _would_pass(decision, group, known):
+            self.passed.add(run, list(plan.steps), call.stage, moment)
+        return look.finding if decision is look.decision else self._compare(group, known, [decision])
 
     def _needs_lost_key(self, call: ToolCall) -> bool:
-        if not self._reads_caller or call.caller.key is not None:
+        if not self._draft.reads_caller or call.caller.key is not None:
             return False
         plan = self._draft.plan(call)
-        clauses = (clause for rule in plan.rules + plan.egress if rule.condition for clause in rule.condition.clauses)
+        rules = plan.rules + plan.egress + plan.caps + plan.sequences
+        clauses = (clause for rule in rules if rule.condition for clause in rule.condition.clauses)
         return any(path and path.text == "caller.key" for clause in clauses for path in (clause.path, clause.source))
 
     def _refusal_on_offer(self, call: ToolCall) -> Decision | None:
@@ -136,33 +179,25 @@ class Replay:
             return structs.replace(decision, verdict="audit")
         return decision
 
-    def _compare(self, group: Group, decisions: Sequence[Decision | None]) -> Finding:
-        changes: list[tuple[str, str, str, int | None, str]] = []
-        unjudged = []
-        for tool, decision in zip(group.tools, decisions, strict=True):
-            if decision is None:
-                unjudged.append(tool.tool_name)
-                continue
-            before = tool.verdict if group.is_offer else group.outcome
-            after = outcome_of(decision.verdict, decision.shadow_verdict)
-            if self._afresh:
-                if guards(after):
-                    changes.append((tool.tool_name, "", after, None, ""))
-            elif before != after:
-                changes.append((tool.tool_name, before, after, decision.rule_id, self._label_of(decision)))
-        return Finding(tuple(changes), tuple(unjudged))
+    def _compare(self, group: Group, known: Known, decisions: Sequence[Decision | None]) -> Finding:
+        return compare(self._draft.policy, group, known.recorded, decisions, afresh=self._afresh)
 
-    def _label_of(self, decision: Decision) -> str:
-        return "" if decision.rule_index is None else name_of(self._draft.policy.rules[decision.rule_index])
+
+def _would_pass(decision: Decision | None, group: Group, known: Known) -> bool:
+    """Where the draft does not settle it, what happened stands. A call that nobody approved counts as not made."""
+    if decision is None or (decision.verdict == "pending_approval" and known.recorded.approval_id):
+        return group.verdict not in STOPPING
+    # An approved call that the draft does not hold was counted when it was first made.
+    return decision.passes and not known.recorded.approver
 
 
 def read_events(events: QuerySet[Event], groups: dict[int, Group]) -> list[Row]:
-    """What a replay needs of these events, newest first. Their groups are added to `groups`."""
-    rows = list(events.order_by("-id").values_list(*_COLUMNS))
+    """What a replay needs of these events, oldest first. Their groups are added to `groups`."""
+    rows = [Row(*values) for values in events.order_by("id").values_list(*Row.__struct_fields__)]
     if len(groups) > MAX_REMEMBERED:
         groups.clear()
-    groups.update(load_groups({row[1] for row in rows} - groups.keys()))
-    return rows
+    groups.update(load_groups({row.group_id for row in rows} - groups.keys()))
+    return [row for row in rows if row.group_id in groups]
 
 
 def preview(

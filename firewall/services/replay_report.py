@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from firewall import event_ids
-from firewall.services.event_groups import SHADOW_PREFIX
+from firewall.services.event_groups import SHADOW_PREFIX, STOPPING
 
 
 class Change(Struct):
@@ -35,6 +35,7 @@ class Report(Struct):
     changed: int = 0
     unjudged: int = 0
     newly_blocked: int = 0
+    newly_held: int = 0
     newly_passed: int = 0
     # What affects traffic first, then the commonest. An offer counts here for each of its tools that changes.
     changes: list[Change] = []
@@ -60,8 +61,11 @@ class Finding(NamedTuple):
     unjudged: tuple[str, ...]
 
 
+UNCHANGED = Finding((), ())
+
+
 def count_into(report: Report, found: dict[Finding, list[int]]) -> None:
-    """`found` holds the ids of the events behind each finding, newest first."""
+    """`found` holds the ids of the events behind each finding, oldest first."""
     changes = {structs.astuple(change)[:5]: change for change in report.changes}
     for finding, ids in found.items():
         events = len(ids)
@@ -69,11 +73,15 @@ def count_into(report: Report, found: dict[Finding, list[int]]) -> None:
         if finding.changes:
             report.changed += events
             report.newly_blocked += events * any(change[2] == "deny" for change in finding.changes)
-            report.newly_passed += events * any(change[1] == "deny" for change in finding.changes)
+            report.newly_held += events * any(change[2] == "pending_approval" for change in finding.changes)
+            report.newly_passed += events * any(
+                before in STOPPING and after not in STOPPING for _, before, after, *_ in finding.changes
+            )
         elif finding.unjudged:
             report.unjudged += events
         for key in finding.changes:
-            changes.setdefault(key, Change(*key, 0, ids[0])).count += events
+            change = changes.setdefault(key, Change(*key, 0, 0))
+            change.count, change.example_id = change.count + events, max(change.example_id, ids[-1])
         for name in finding.unjudged:
             report.unjudged_tools[name] = report.unjudged_tools.get(name, 0) + events
     report.changes = sorted(changes.values(), key=lambda change: (change.is_quiet, -change.count, change.tool_name))

@@ -19,14 +19,18 @@ _BLANKS: dict[str, Any] = {"integer": 0, "number": 0, "boolean": False, "null": 
 
 def sample_of_event(event: EventRecord) -> SampleCall:
     call = recorded_call(event)
-    facts = {"user": call.caller.user, "role": call.caller.role, "key": call.caller.key}
+    facts = {name: getattr(call.caller, name) for name in ("user", "role", "key", "attributes")}
+    recorded = event.recorded_facts
     return SampleCall(
-        tool_name=event.tool_name if call.namespace or call.server else call.name,
+        tool_name=event.tool_name if call.namespace and not call.server else call.name,
+        server=call.server,
         arguments=event.arguments_value,
         stage=call.stage,
-        skill_name=call.skill or call.server,
+        skill_name=call.skill,
         caller={name: value for name, value in facts.items() if value},
         destination=call.destination,
+        lookups=recorded.lookups,
+        spent_cents=float(max(recorded.spent_cents.values(), default=0)),
     )
 
 

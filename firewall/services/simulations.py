@@ -13,7 +13,6 @@ from msgspec import structs
 
 from firewall import event_ids
 from firewall.engine import jsontext
-from firewall.engine.analyser import reads_arguments
 from firewall.engine.compiler import compile_policy
 from firewall.engine.schema import MAX_PRIORITY, MAX_RULES, Policy
 from firewall.engine.validation import parse_policy, to_document
@@ -22,7 +21,7 @@ from firewall.packs.catalogue import Pack
 from firewall.services.event_counts import count_events
 from firewall.services.event_filter import EventFilter, sift, timeline
 from firewall.services.event_groups import Group
-from firewall.services.event_search import nth_newest
+from firewall.services.policy_privacy import reads_private_facts
 from firewall.services.replay import Replay, read_events
 from firewall.services.replay_report import Report
 from workspaces.errors import Conflict
@@ -46,8 +45,11 @@ def start(draft: Policy | Pack, scope: EventFilter, *, actor: Membership, preset
     # A member could find out any argument by counting with one draft after another. A pack cannot be varied.
     if isinstance(draft, Pack):
         draft = draft.policy
-    elif reads_arguments(draft) and not actor.has(Role.DEVELOPER):
-        raise PermissionDenied("This policy reads arguments, and its counts would give them away. Ask a developer.")
+    elif not actor.has(Role.DEVELOPER) and reads_private_facts(draft):
+        raise PermissionDenied(
+            "This policy reads arguments, lookups or who the caller is, and its counts would give them away. "
+            "Ask a developer."
+        )
     if preset:
         first = [structs.replace(rule, priority=-MAX_PRIORITY) for rule in preset.policy.rules]
         draft = structs.replace(draft, rules=[*first, *draft.rules][:MAX_RULES])
@@ -65,7 +67,7 @@ def start(draft: Policy | Pack, scope: EventFilter, *, actor: Membership, preset
 
 
 def visible_to(actor: Membership) -> QuerySet[Simulation]:
-    simulations = Simulation.objects.filter(workspace_id=actor.workspace_id).defer("draft")
+    simulations = Simulation.objects.filter(workspace_id=actor.workspace_id).defer("draft", "passed_calls")
     return simulations if actor.has(Role.DEVELOPER) else simulations.filter(author=actor.user)
 
 
@@ -105,14 +107,14 @@ def advance_one() -> bool:
     unmoved = Simulation.objects.filter(pk=simulation.pk, remaining=simulation.remaining, status=RUNNING)
     try:
         replay, groups = _warmed_up(simulation.workspace_id, simulation.created_at, simulation.draft)
+        replay.resume(simulation.passed_calls)
         remaining = msgspec.json.decode(simulation.remaining, type=EventFilter)
         _take_turn(simulation, replay, groups, remaining, report_of(simulation), SECONDS_IN_TASK)
     except Exception:
         unmoved.update(status=FAILED)
         raise
-    unmoved.update(
-        remaining=simulation.remaining, report=simulation.report, status=simulation.status, busy_until=timezone.now()
-    )
+    progress = {name: getattr(simulation, name) for name in ("remaining", "passed_calls", "report", "status")}
+    unmoved.update(**progress, busy_until=timezone.now())
     if simulation.status == DONE:
         _warmed_up.cache_clear()
     return True
@@ -133,12 +135,13 @@ def _take_turn(
 ) -> None:
     workspace_id, deadline = simulation.workspace_id, time.monotonic() + seconds
     while True:
-        floor = nth_newest(timeline(workspace_id, left), STRETCH_EVENTS) or 0
-        stretch = left.within(first_id=floor)
+        following = timeline(workspace_id, left).order_by("id").values_list("id", flat=True)[STRETCH_EVENTS:].first()
+        stretch = left.within(end_id=following or left.end_id)
         replay.add(read_events(sift(timeline(workspace_id, stretch), workspace_id, stretch), groups), groups, report)
-        left = left.within(end_id=floor)
-        if not floor or time.monotonic() >= deadline:
+        left = left.within(first_id=stretch.end_id)
+        if not following or time.monotonic() >= deadline:
             break
     simulation.remaining = msgspec.json.encode(left).decode()
     simulation.report = msgspec.json.encode(report).decode()
-    simulation.status = RUNNING if floor else DONE
+    simulation.status = RUNNING if following else DONE
+    simulation.passed_calls = replay.passed.saved() if following else ""

@@ -1,5 +1,6 @@
 // The rule form: adds and removes conditions, and keeps the builder, the text and the preview in step.
 const PAUSE_MS = 200;
+const RULED_OUT = { sanitize: ["result", "egress"], cap_cost: ["result", "egress"], pending_approval: ["result"] };
 
 const form = document.getElementById("rule-form");
 const preview = document.getElementById("preview");
@@ -26,10 +27,25 @@ function addCommand(row, button) {
   command.querySelector("textarea").focus();
 }
 
+function addStep(count) {
+  const step = stamp("new-step");
+  const steps = form.querySelector(".steps");
+  step.querySelector('[name="step-count"]').value = count;
+  // The last step is the call that meets the verdict.
+  steps.insertBefore(step, steps.lastElementChild);
+  return step;
+}
+
+function addSteps(kind) {
+  if (kind === "limit") return addStep(6).querySelector('[name="step-count"]').select();
+  if (kind === "sequence") addStep(1);
+  addStep(1).querySelector('[name="step-match"]').focus();
+}
+
 function remove(part) {
-  const holder = part.parentElement.closest("[data-node], [data-operand]");
+  const holder = part.parentElement.closest("[data-node], [data-operand], [data-steps]");
   part.remove();
-  holder.querySelector(":scope > * > [data-add]").focus();
+  [...holder.querySelectorAll(":scope > * > [data-add]")].find((button) => button.offsetParent).focus();
 }
 
 function changeOperator(row, name) {
@@ -44,12 +60,12 @@ function changeOperator(row, name) {
   row.querySelector("[data-path]").placeholder = document.getElementById(`operand-${name}`).dataset.examplePath;
 }
 
-// Masking and sanitizing each rule some stages out. The chosen stage comes back with a verdict that allows it.
+// Some verdicts rule some stages out. The chosen stage comes back with a verdict that allows it.
 function fitStage(verdict) {
   const { stage } = form.elements;
   const chosen = (stage.dataset.chosen ??= stage.value);
   if (verdict === "mask") stage.value = "result";
-  else stage.value = verdict === "sanitize" && ["result", "egress"].includes(chosen) ? "" : chosen;
+  else stage.value = RULED_OUT[verdict]?.includes(chosen) ? "" : chosen;
 }
 
 async function ask(live, signal) {
@@ -86,13 +102,16 @@ form.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-add], [data-remove]");
   if (!button) return;
   if (button.dataset.add === "command") addCommand(button.closest("[data-node]"), button);
+  else if (button.matches("[data-steps] [data-add]")) addSteps(button.dataset.add);
   else if (button.dataset.add) add(button.dataset.add, button.closest("[data-node]"));
-  else remove(button.closest("[data-command], [data-node]"));
+  else remove(button.closest("[data-command], [data-node], [data-step]"));
   edited("builder");
 });
 
 form.addEventListener("input", ({ target }) => {
   if (target.matches("[data-operator]")) changeOperator(target.closest("[data-node]"), target.value.replace("not ", ""));
+  // Nobody means the very words "caller.team".
+  if (target.matches("[data-value]") && /^(caller|lookup)\.\w/.test(target.value)) target.nextElementSibling.value = "path";
   if (target.name === "stage") target.dataset.chosen = target.value;
   if (target.name === "verdict") fitStage(target.value);
   edited(target.name === "text" ? "text" : target.closest("#builder") ? "builder" : null);

@@ -53,8 +53,14 @@ class Log:
             )
         event_id = event_ids.first_id_at(timezone.now() - ago) + next(_serial) % 4096
         PendingCount.objects.create(
-            workspace_id=workspace_id, group=row, first_event_id=event_id, last_event_id=event_id, count=1
+            workspace_id=workspace_id,
+            group=row,
+            first_event_id=event_id,
+            last_event_id=event_id,
+            count=1,
+            run_id=fields.get("run_id", ""),
+            user=fields.get("user", ""),
         )
-        fields = {"request_id": f"req_{event_id:x}", "reason": "a reason", "arguments": text} | fields
+        fields = {"request_id": f"req_{event_id:x}", "reason": "no rule matched", "arguments": text} | fields
         version = self.policy and self.policy.version
         return Event.objects.create(id=event_id, workspace_id=workspace_id, group=row, policy_version=version, **fields)

@@ -1,6 +1,5 @@
 """The rule form's own fields, around the condition builder. The engine validates; this only shows and reads."""
 
-import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,12 +7,12 @@ from django import forms
 from django.http import QueryDict
 from django.utils.text import capfirst
 
-from console.forms.rule import conditions, values
+from console import display
+from console.forms.rule import conditions, limits, values
 from firewall.engine.detectors import PRESET_LABELS
-from firewall.engine.globs import SEPARATOR
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.problems import Problem
-from firewall.engine.schema import VERDICTS
+from firewall.engine.schema import CAP_SCOPES, RULE_VERDICTS
 from firewall.engine.sentences import STAGE_LABELS
 
 VERDICT_HELP = {
@@ -23,8 +22,9 @@ VERDICT_HELP = {
     "sanitize": "The call passes, with what you choose below replaced in its arguments.",
     "mask": "What you choose below is replaced in the tool's result, before the model reads it.",
     "pending_approval": "The call waits in Approvals until a person approves or rejects it.",
-    "cap_cost": "These tools are refused once this much is spent on models. On *, so are requests to a model.",
+    "cap_cost": "Once this much is spent on models, these tools are refused. With the tool name *, so are requests.",
 }
+SCOPE_LABELS = {"run": "Each run", "user_day": "Each user, each day", "key_day": "Each key, each day"}
 
 # The form's field for each part of a rule that it shows under another name.
 _FIELD_OF = {
@@ -35,10 +35,6 @@ _FIELD_OF = {
     "egress": "egress_deny",
     "egress.allow": "egress_allow",
 }
-
-
-def _read_priority(text: str) -> Any:
-    return int(text) if re.fullmatch(r"\s*-?[0-9]{1,18}\s*", text) else text.strip()
 
 
 def _show_time(value: Any) -> str:
@@ -58,14 +54,10 @@ def _read_time(text: str) -> str:
         return text
 
 
-def _read_globs(text: str) -> str:
-    return SEPARATOR.join(filter(None, map(str.strip, text.split(","))))
-
-
 _CODECS = {
     "label": values.TEXT,
-    "tool_name_glob": values.One(values.TEXT.show, _read_globs),
-    "priority": values.One(values.TEXT.show, _read_priority),
+    "tool_name_glob": values.GLOBS,
+    "priority": values.WHOLE_NUMBER,
     "skill_name_glob": values.TEXT,
     "message": values.PROSE,
     "notes": values.PROSE,
@@ -92,7 +84,7 @@ class RuleFields(forms.Form):
         placeholder="*.exec",
         **{"class": "mono"},
     )
-    verdict = forms.ChoiceField(choices=[(name, VERDICT_HELP[name]) for name in VERDICTS], required=False)
+    verdict = forms.ChoiceField(choices=[(name, name) for name in RULE_VERDICTS], required=False)
     label = _line("Label", "Optional. Events and block messages name the rule by it.")
     presets = forms.MultipleChoiceField(
         label="Replace",
@@ -101,6 +93,16 @@ class RuleFields(forms.Form):
         widget=forms.CheckboxSelectMultiple,
     )
     custom = _lines("And matches of these patterns", "RE2, one on each line.", "TICKET-[0-9]{6}")
+    forbid_self_approval = forms.BooleanField(
+        label="Somebody else must decide", required=False, help_text="The owner of the agent's key cannot."
+    )
+    cap_cost_cents = _line("Cap, in US dollars", inputmode="decimal", placeholder="20")
+    cap_cost_scope = forms.ChoiceField(
+        label="Counted for",
+        choices=[(scope, SCOPE_LABELS[scope]) for scope in CAP_SCOPES],
+        required=False,
+        help_text="A day starts at midnight UTC.",
+    )
     stage = forms.ChoiceField(
         choices=[(stage, f"{label} ({stage})" if stage else label) for stage, label in STAGE_LABELS.items()],
         required=False,
@@ -129,6 +131,7 @@ class RuleFields(forms.Form):
             | shown
             | {
                 "presets": redaction.get("presets", []),
+                "cap_cost_cents": limits.DOLLARS.show(rule.get("cap_cost_cents")),
                 "custom": _CUSTOM.show(redaction.get("custom")),
                 "egress_deny": values.WORDS.show(egress.get("deny")),
                 "egress_allow": values.WORDS.show(egress.get("allow")),
@@ -137,9 +140,19 @@ class RuleFields(forms.Form):
         self.rule = rule
         self.carried = values.carried(rule)
         self.conditions = conditions.nodes_of(rule.get("args_match"), problems)
+        self.sequence = limits.SequenceRows(rule, problems)
         for problem in problems:
-            if problem.path[:2] != ("args_match", "clauses") or len(problem.path) == 2:
-                self._add_problem(problem)
+            match problem.path:
+                case ("args_match", "clauses", _, *_) | ("sequence", *_):
+                    pass
+                case ("cap_cost_cents",):
+                    self.add_error("cap_cost_cents", limits.AMOUNT_HELP)
+                case _:
+                    self._add_problem(problem)
+
+    @property
+    def verdicts(self) -> list[tuple[str, str, str]]:
+        return [(name, display.VERDICTS[name].order, VERDICT_HELP[name]) for name in RULE_VERDICTS]
 
     @property
     def has_scope(self) -> bool:
@@ -175,12 +188,18 @@ def read_rule(posted: QueryDict) -> JsonObject:
     verdict = rule["verdict"] = posted.get("verdict", "")
     stage = rule["stage"] = posted.get("stage") or ("result" if verdict == "mask" else "")
     rule["args_match"] = conditions.read_conditions(posted)
+    rule["sequence"] = limits.read_sequence(posted, rule["tool_name_glob"] or "")
     rule["from_event"] = before("from_event")
     if verdict in ("sanitize", "mask"):
         presets, earlier = posted.getlist("presets"), values.entries_of(before(verdict, "presets"))
         kept = [name for name in earlier if name in presets]
         presets = kept + [name for name in presets if name not in kept]
         rule[verdict] = {"presets": presets, "custom": lines(_CUSTOM, "custom", verdict, "custom")}
+    if verdict == "pending_approval":
+        rule["forbid_self_approval"] = "forbid_self_approval" in posted
+    if verdict == "cap_cost":
+        rule["cap_cost_cents"] = limits.DOLLARS.read(posted.get("cap_cost_cents", ""), before("cap_cost_cents"))
+        rule["cap_cost_scope"] = posted.get("cap_cost_scope")
     if stage == "egress":
         rule["egress"] = {name: lines(values.WORDS, f"egress_{name}", "egress", name) for name in ("deny", "allow")}
     rule = {name: value for name, value in rule.items() if value is not None and value != ""}

@@ -5,11 +5,13 @@ after `contains`. So the form carries each value along unseen, and text that was
 """
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from firewall.engine import jsontext
+from firewall.engine.globs import SEPARATOR
 from workspaces.fields import printable
 
 
@@ -41,6 +43,14 @@ def _read_literal(text: str) -> Any:
 def _show_literal(value: Any) -> str:
     is_plain = isinstance(value, str) and value and value.isprintable() and _read_literal(value) == value
     return str(value) if is_plain else _as_json(value)
+
+
+def _read_whole_number(text: str) -> Any:
+    return int(text) if re.fullmatch(r"\s*-?[0-9]{1,18}\s*", text) else text.strip()
+
+
+def _read_globs(text: str) -> str:
+    return SEPARATOR.join(filter(None, map(str.strip, text.split(","))))
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,8 @@ def read_carried(text: str) -> Any:
 
 
 TEXT = One(lambda value: "" if value is None else _show_text(value), str.strip)
+GLOBS = One(TEXT.show, _read_globs)
+WHOLE_NUMBER = One(TEXT.show, _read_whole_number)
 PROSE = One(
     lambda value: "\n".join(map(printable, str(value or "").replace("\t", "    ").splitlines())),
     lambda text: text.strip(),

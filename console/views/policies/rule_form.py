@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from console.forms.rule import conditions
+from console.forms.rule import conditions, limits
 from console.forms.rule.draft import RuleDraft
 from console.views.access import WorkspaceRequest, requires
 from console.views.policies.shared import (
@@ -22,7 +22,7 @@ from firewall.engine import schema
 from firewall.engine.globs import SEPARATOR
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy, Rule
-from firewall.services import policy_review, rule_preview, rule_shortcuts, rules
+from firewall.services import callers, lookups, policy_review, rule_preview, rule_shortcuts, rules
 from firewall.services.event_records import EventRecord
 from firewall.services.policies import EditedMeanwhile, InvalidPolicy
 from firewall.services.policy_diff import without_id
@@ -93,7 +93,7 @@ def _prefilled(request: WorkspaceRequest, policy: Policy | None, event: EventRec
     verdict, stage = request.GET.get("verdict"), request.GET.get("stage")
     rule: JsonObject = {
         "tool_name_glob": SEPARATOR.join([*named, *filter(str.isprintable, request.GET.getlist("glob"))]),
-        "verdict": verdict if verdict in schema.VERDICTS else "allow" if was_blocked else "deny",
+        "verdict": verdict if verdict in schema.RULE_VERDICTS else "allow" if was_blocked else "deny",
     }
     if stage in schema.STAGES:
         rule["stage"] = stage
@@ -123,7 +123,7 @@ def _unsaved(request: WorkspaceRequest, policy: Policy | None, row: Rule | None,
     match request.POST.get("live"):
         case "mirror":
             # While somebody types, problems are listed beside the form and their fields are left alone.
-            return render(request, "rules/_mirror.html", _context(request, draft) | {"live": True})
+            return render(request, "rules/_mirror.html", _context(request, policy, draft) | {"live": True})
         case "preview":
             return render(request, "rules/_preview.html", {"preview": _preview(request, policy, row, draft)})
     return _page(request, policy, row, draft)
@@ -145,7 +145,7 @@ def _preview(
         return None
 
 
-def _context(request: WorkspaceRequest, draft: RuleDraft) -> dict[str, Any]:
+def _context(request: WorkspaceRequest, policy: Policy | None, draft: RuleDraft) -> dict[str, Any]:
     glob, verdict = draft.document.get("tool_name_glob"), draft.document.get("verdict", "")
     seen, tools = policy_review.tools_matching(request.workspace.pk, glob, verdict) if glob else (0, [])
     return {
@@ -159,13 +159,19 @@ def _context(request: WorkspaceRequest, draft: RuleDraft) -> dict[str, Any]:
         },
         "tests": conditions.TESTS,
         "groups": conditions.GROUPS,
+        "units": limits.UNITS,
+        "run_id_warning": policy_review.run_id_warning(policy)
+        if policy and request.membership.has(Role.DEVELOPER)
+        else "",
     }
 
 
 def _page(
     request: WorkspaceRequest, policy: Policy | None, row: Rule | None, draft: RuleDraft, **more: Any
 ) -> HttpResponse:
-    context = _context(request, draft) | {
+    workspace_id, may_edit = request.workspace.pk, request.membership.has(Role.DEVELOPER)
+    names, attributes = (lookups.names(workspace_id), callers.attribute_names(workspace_id)) if may_edit else ([], [])
+    context = _context(request, policy, draft) | {
         "policy": policy,
         "row": row,
         "version": request.POST.get("version", policy.version if policy else ""),
@@ -173,5 +179,9 @@ def _page(
         "back": next_url(request, rule_url(policy, row.pk if row else None) if policy else ""),
         "blank_rows": conditions.blank_rows(),
         "blank_group": conditions.blank_group(),
+        "blank_step": limits.StepRow(),
+        "ownership_row": conditions.ownership_row(names, attributes),
+        "lookups": names,
+        "attributes": attributes,
     }
     return render_form(request, "rules/form.html", context | more)

@@ -11,16 +11,15 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 from django.views.decorators.http import require_POST
 
-from console.forms.policies import SampleCallForm, as_text
+from console.forms.sample_calls import SampleCallForm, as_text
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.policies.shared import chosen_policy, fetch_event, number_in, version_seen
 from console.views.responses import errors_as_messages, errors_on, redirect_to, redirect_to_url
 from firewall.engine.decide import decide
-from firewall.engine.explain import explain
-from firewall.engine.samples import passes
+from firewall.engine.samples import call_of, passes
 from firewall.engine.schema import SampleCall
 from firewall.models import Policy
-from firewall.services import discovered, sample_calls
+from firewall.services import discovered, sample_calls, sample_judging
 from firewall.services.policy_loading import compiled, definition
 from workspaces.models import Role
 
@@ -42,20 +41,21 @@ def test_start(request: WorkspaceRequest) -> HttpResponse:
 @requires(Role.DEVELOPER)
 def policy_test(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
     policy = fetch(request, Policy, policy_id)
-    context: dict[str, Any] = {"policy": policy}
+    current, now = compiled(policy), time.time()
+    context: dict[str, Any] = {"policy": policy, "rules": current}
     if "fill" in request.POST:
         return redirect_to_url(request, f"{request.path}?{urlencode({'tool': request.POST.get('tool_name', '')})}")
     if request.method == "POST":
-        form = SampleCallForm(request.POST)
+        form = SampleCallForm(request.POST, lookups=current.lookups)
     elif sample := _prefill(request, policy, context):
         from_event = request.GET.get("event") or getattr(sample, "from_event", "")
-        form = SampleCallForm(SampleCallForm.data_of(sample) | {"from_event": from_event})
+        form = SampleCallForm(SampleCallForm.data_of(sample) | {"from_event": from_event}, lookups=current.lookups)
     else:
-        form = SampleCallForm(initial={"stage": "mcp"})
+        form = SampleCallForm(initial={"stage": "mcp"}, lookups=current.lookups)
 
     if form.is_valid():
         with errors_on(form):
-            context |= _judged(policy, form.sample())
+            context |= _judged(request, policy, form.sample())
             if "save" in request.POST:
                 test = form.document() | {
                     "expect": request.POST.get("expect"),
@@ -66,11 +66,8 @@ def policy_test(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
                 messages.success(request, "Test saved. A change that breaks it will be refused.")
                 return redirect_to(request, "policy_test", policy.pk)
 
-    current, now = compiled(policy), time.time()
-    tests = [
-        (test, as_text(test.result or test.arguments, indent=None), passes(test, decide(current, test.to_call(), now)))
-        for test in current.policy.tests
-    ]
+    decided = ((test, decide(current, call_of(test, current, now), now)) for test in current.policy.tests)
+    tests = [(test, as_text(test.result or test.arguments, None), passes(test, found)) for test, found in decided]
     context |= {"form": form, "tests": tests, "tool_options": _tool_options(request)}
     return render(request, "policies/test.html", context, status=422 if request.POST and form.errors else 200)
 
@@ -102,15 +99,21 @@ def _tool_options(request: WorkspaceRequest) -> str:
     return format_html_join("", '<option value="{}">', zip(discovered.tool_names(request.workspace.pk), strict=True))
 
 
-def _judged(policy: Policy, sample: SampleCall) -> dict[str, Any]:
-    call = sample.to_call()
-    decision, trace = explain(compiled(policy), call, time.time())
+def _judged(request: WorkspaceRequest, policy: Policy, sample: SampleCall) -> dict[str, Any]:
+    """Only the Run button makes a request: opening a link or saving a test does not."""
+    if "save" in request.POST or "test" in request.GET:
+        judged = sample_judging.judge_alone(compiled(policy), sample)
+    else:
+        judged = sample_judging.judge(policy.workspace_id, compiled(policy), sample, may_ask=request.method == "POST")
+    decision, trace = judged.decision, judged.trace
     spare = max(MAX_TRACE_STEPS - sum(step.status != "skipped" for step in trace), 0)
     skipped = [step.number for step in trace if step.status == "skipped"]
     left_out = set(skipped[: max(len(skipped) - spare, 0)])
     return {
         "decision": decision,
-        "fault": call.payload.fault,
+        "asked": judged.asked,
+        "stands_alone": judged.stands_alone,
+        "fault": sample.to_call().payload.fault,
         "cleaned": as_text(decision.cleaned),
         "trace": [step for step in trace if step.number not in left_out],
         "left_out": len(left_out),

@@ -2,20 +2,22 @@
 
 from typing import Any
 
-import msgspec
 from django.core.exceptions import BadRequest, ValidationError
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from console import event_downloads
+from console import display, event_downloads
 from console.event_links import RANGES, LogLinks
 from console.filters import FACETS, EventFilterForm
+from console.forms.sample_calls import as_text
 from console.views.access import WorkspaceRequest, requires
 from console.views.policies.shared import fetch_event
 from console.views.responses import url_of, wants_fragment
 from firewall import event_ids
+from firewall.engine.sentences import money
 from firewall.models import Key, Policy
+from firewall.pipeline.facts import RecordedFacts
 from firewall.services import event_search
 from firewall.services.event_filter import EventFilter
 from firewall.services.event_records import EventRecord
@@ -27,6 +29,7 @@ MAX_NEW = 99
 MAX_TOOLS_SHOWN = 200
 _TOOLBAR = ("tool_name", "verdict", "surface", "since")
 _DIALOG = ("q", "key_id", "user", "run_id", "request_id", "since", "until", "is_offer")
+_SPENT = {"run": "Spent by the run", "user_day": "Spent by the user that day", "key_day": "Spent by the key that day"}
 _TEXT_FACTS = ("user", "caller_role", "run_id", "request_id", "model", "call_id", "client_address", "destination")
 
 
@@ -115,21 +118,28 @@ def _names(workspace_id: int, wanted: EventFilter, keys: dict[int, str]) -> dict
     return {(facet, str(pk)): name for facet, names in by_facet.items() for pk, name in names.items()}
 
 
+def _facts_read(facts: RecordedFacts) -> list[tuple[str, str]]:
+    """Each under the name that a rule has for it."""
+    values = {f"caller.{name}": value for name, value in (facts.caller or {}).items()}
+    values |= {f"lookup.{name}": value for name, value in facts.lookups.items()}
+    rows = [(name, as_text(value, indent=None)) for name, value in values.items()]
+    rows += [(f"lookup.{name}", f"No answer: it {failure}") for name, failure in facts.failed_lookups.items()]
+    rows += [(_SPENT[scope], money(round(cents, 4))) for scope, cents in facts.spent_cents.items()]
+    return rows + ([("Working directory", facts.working_directory)] if facts.working_directory else [])
+
+
 def _detail(request: WorkspaceRequest, event: EventRecord) -> dict[str, Any]:
+    recorded = event.recorded_facts
     return {
         "event": event,
         "links": LogLinks(request.workspace.pk, request.GET),
         "close_url": f"{url_of(request, 'event_list')}?{request.GET.urlencode()}".removesuffix("?"),
         "event_policy": Policy.objects.filter(workspace=request.workspace, pk=event.policy_id or 0).first(),
         "its_rules": rule_names(request.workspace.pk, (tool.rule_id for tool in event.tools if not tool.rule_label)),
-        "arguments": indented(event.arguments),
+        "arguments": display.indented(event.arguments),
+        "approval": request.workspace.approvals.defer("arguments").filter(pk=recorded.approval_id).first(),
+        "recorded": recorded,
+        "facts_read": _facts_read(recorded),
         "offered": event.tools[:MAX_TOOLS_SHOWN] if event.is_offer else [],
         "facts": [(name, FACETS[name].label, value) for name in _TEXT_FACTS if (value := getattr(event, name))],
     }
-
-
-def indented(text: str) -> str:
-    try:
-        return msgspec.json.format(text)
-    except msgspec.DecodeError:  # none stored, or half a surrogate pair
-        return text

@@ -1,0 +1,33 @@
+"""The calls that would have passed so far in a replay, which is what a draft's sequences count."""
+
+from collections import defaultdict
+
+import msgspec
+
+from firewall.engine.compiler import CompiledPolicy
+from firewall.engine.facts import KnownHistory
+
+# A key's id, and the run's id within it.
+Run = tuple[int, str]
+# Its run, the steps that it counts towards, its surface and its time.
+Counted = tuple[Run, list[str], str, float]
+
+
+class PassedCalls:
+    """Added to in order of time. A long replay saves it between turns, which any worker may take."""
+
+    def __init__(self, draft: CompiledPolicy, saved: str = "") -> None:
+        self._window = max((rule.sequence.window_seconds for rule in draft.policy.rules if rule.sequence), default=0)
+        self._calls: list[Counted] = []
+        self.of_run: dict[Run, KnownHistory] = defaultdict(KnownHistory)
+        for call in msgspec.json.decode(saved or "[]", type=list[Counted]):
+            self.add(*call)
+
+    def add(self, run: Run, steps: list[str], surface: str, time: float) -> None:
+        self._calls.append((run, steps, surface, time))
+        self.of_run[run].add(steps, surface, time)
+
+    def saved(self) -> str:
+        """Only what a later call's window can still reach."""
+        oldest = self._calls[-1][3] - self._window if self._calls else 0
+        return msgspec.json.encode([call for call in self._calls if call[3] >= oldest]).decode()
