@@ -34,12 +34,8 @@ class EventsView(WorkspaceView):
     pagination_class = None
 
     def wanted(self) -> EventFilter:
-        """A misspelt filter is refused: ignoring it would answer with every event."""
         form = EventFilterForm(self.request.query_params)
-        known = [*form.fields, "limit", "format"]
-        for name in self.request.query_params:
-            if name not in known:
-                raise ValidationError({printable(name): unknown("filter", name, known)})
+        refuse_unknown_filters(self.request, [*form.fields, "limit", "format"])
         return form.wanted()
 
 
@@ -79,21 +75,28 @@ class EventAggregate(EventsView):
         summary = event_counts.summarise(self.actor.workspace_id, self.wanted())
         return Response(
             {
-                **_counts(summary.outcomes),
+                **verdict_counts(summary.outcomes),
                 "step_seconds": summary.step_seconds,
-                "buckets": [{"time": bucket.start, **_counts(bucket.outcomes)} for bucket in summary.buckets],
-                "tools": [{"tool_name": tool.value, **_counts(tool.outcomes)} for tool in summary.tools],
+                "buckets": [{"time": bucket.start, **verdict_counts(bucket.outcomes)} for bucket in summary.buckets],
+                "tools": [{"tool_name": tool.value, **verdict_counts(tool.outcomes)} for tool in summary.tools],
                 "rules": _labelled(summary.rules, "rule_id", "rule_label"),
                 "keys": _labelled(summary.keys, "key_id", "key_name"),
             }
         )
 
 
+def refuse_unknown_filters(request: Request, known: list[str]) -> None:
+    """Ignoring a misspelt filter would answer with everything."""
+    for name in request.query_params:
+        if name not in known:
+            raise ValidationError({printable(name): unknown("filter", name, known)})
+
+
 def _labelled(ranked: list[Ranked], id_field: str, label_field: str) -> list[dict[str, Any]]:
-    return [{id_field: int(row.value), label_field: row.label, **_counts(row.outcomes)} for row in ranked]
+    return [{id_field: int(row.value), label_field: row.label, **verdict_counts(row.outcomes)} for row in ranked]
 
 
-def _counts(outcomes: Counter[str]) -> dict[str, Any]:
+def verdict_counts(outcomes: Counter[str]) -> dict[str, Any]:
     """What shadow mode let pass has the verdict `audit`, and is counted once more under `shadow_verdicts`."""
     verdicts: Counter[str] = Counter()
     shadow_verdicts = {}

@@ -3,15 +3,20 @@ from rest_framework.routers import SimpleRouter
 
 from console.api import (
     approvals,
+    callers,
     errors,
     events,
+    feeds,
     keys,
+    lookups,
     mcp_servers,
     members,
     openapi,
     packs,
     policies,
+    prices,
     rules,
+    runs,
     sample_calls,
     simulate,
     skills,
@@ -27,11 +32,14 @@ app_name = "api"
 collections = SimpleRouter(trailing_slash=False)
 collections.register("upstreams", upstreams.Upstreams, "upstream")
 collections.register("keys", keys.Keys, "key")
+collections.register("callers", callers.Callers, "caller")
+collections.register("firewall/lookups", lookups.Lookups, "lookup")
 collections.register("members", members.Members, "member")
 collections.register("invitations", members.Invitations, "invitation")
 collections.register("tokens", tokens.Tokens, "token")
 collections.register("audit_log", workspace.AuditLog, "audit")
 collections.register("webhooks", webhooks.Webhooks, "webhook")
+collections.register("prices", prices.Prices, "price")
 collections.register("firewall/approvals", approvals.Approvals, "approval")
 collections.register("firewall/policies", policies.Policies, "policy")
 collections.register("firewall/rules", rules.Rules, "rule")
@@ -48,8 +56,14 @@ single_routes: list[URLPattern] = [
     path("firewall/test", sample_calls.SampleTest.as_view(), name="test"),
     path("firewall/events", events.EventList.as_view(), name="events"),
     path("firewall/events/aggregate", events.EventAggregate.as_view(), name="events-aggregate"),
+    path("audit_log/feed", feeds.AuditFeed.as_view(), name="audit-feed"),
+    path("firewall/events/feed", feeds.EventFeed.as_view(), name="events-feed"),
     path("firewall/events/export", events.EventExport.as_view(), name="events-export"),
     path("firewall/events/<slug:event_id>", events.EventDetail.as_view(), name="event"),
+    path("firewall/runs", runs.RunList.as_view(), name="runs"),
+    path("firewall/runs/<run:run>", runs.RunDetail.as_view(), name="run"),
+    path("firewall/runs/<run:run>/timeline", runs.RunTimeline.as_view(), name="run-timeline"),
+    path("firewall/spend", runs.Spend.as_view(), name="spend"),
     path("firewall/discovered-tools", tools.ToolList.as_view(), name="tools"),
     path("firewall/discovered-tools/allow-list", tools.AllowList.as_view(), name="allow-list"),
     path("firewall/discovered-tools/<slug:tool_id>", tools.ToolDetail.as_view(), name="tool"),

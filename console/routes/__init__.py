@@ -8,6 +8,7 @@ WORKSPACE_MODULES = [
     "console.routes.hooks",
     "console.routes.policies",
     "console.routes.servers",
+    "console.routes.runs",
     "console.routes.traffic",
     "console.routes.workspace",
 ]

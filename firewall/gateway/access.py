@@ -14,14 +14,17 @@ from firewall.engine.compiler import NO_POLICY
 from firewall.gateway import orm
 from firewall.gateway.batching import Batcher
 from firewall.gateway.database import Database
+from firewall.gateway.lookups import lookups_named
 from firewall.gateway.providers import Provider
 from firewall.gateway.servers import Server, servers_named
 from firewall.models import FirewallSettings, Key, Upstream
 from firewall.models.identity import IdentitySettings
 from firewall.pipeline.exchange import Subject
+from firewall.services.lookup_asking import Asker
 from firewall.services.pins import servers_by_tool
 from firewall.services.policy_loading import compiled, policy_for_key
 from firewall.services.skills import skills_of
+from firewall.services.prices import PriceList, price_list
 from firewall.wire.errors import Refusal
 from workspaces import secrets
 from workspaces.models import Workspace
@@ -44,6 +47,9 @@ class Grant(Struct, frozen=True):
     # Its answers carry servers' credentials, so it is good for nothing else.
     hooks_only: bool
     hook_denial: str
+    # Those that its policy reads.
+    lookups: dict[str, Asker]
+    prices: PriceList
 
 
 class Keys:
@@ -89,11 +95,18 @@ def _presented_secrets(headers: Mapping[bytes, bytes]) -> list[str]:
 def _check_conditions(grant: Grant, client_address: str) -> None:
     if grant.expires_at is not None and grant.expires_at <= time.time():
         raise Refusal(401, "invalid_api_key", "This Callgate key has expired.")
-    if grant.networks:
+    if grant.networks and not _is_within(client_address, grant.networks):
+        raise Refusal(403, "address_not_allowed", f"This Callgate key may not be used from {client_address[:64]}.")
+
+
+def _is_within(client_address: str, networks: tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, ...]) -> bool:
+    try:
         address = ipaddress.ip_address(client_address)
-        address = getattr(address, "ipv4_mapped", None) or address
-        if not any(address in network for network in grant.networks):
-            raise Refusal(403, "address_not_allowed", f"This Callgate key may not be used from {address}.")
+    except ValueError:
+        # Some proxies forward the word "unknown".
+        return False
+    address = getattr(address, "ipv4_mapped", None) or address
+    return any(address in network for network in networks)
 
 
 def _load(digest: str) -> Grant | None:
@@ -126,4 +139,6 @@ def _load(digest: str) -> Grant | None:
         identity=key.identity_settings,
         hooks_only=bool(key.hook_servers),
         hook_denial=key.hook_denial,
+        lookups=lookups_named(key.workspace_id, subject.policy.lookups),
+        prices=price_list(key.workspace_id),
     )

@@ -7,9 +7,10 @@ from functools import partial
 
 import aiohttp
 
+from firewall.gateway.billing import Bill
 from firewall.gateway.http import Connection
 from firewall.gateway.judge import Judge
-from firewall.gateway.offloading import HEAVY_TO_READ, on_a_thread
+from firewall.gateway.offloading import HEAVY_TO_READ, on_a_thread, reading
 from firewall.gateway.providers import returned_headers
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.pipeline.replies import ReplyFilter, Steps
@@ -34,8 +35,17 @@ async def unchanged(connection: Connection, reply: aiohttp.ClientResponse) -> No
     await connection.respond(reply.status, returned_headers(reply.raw_headers), await read_whole(reply))
 
 
+async def charged(connection: Connection, reply: aiohttp.ClientResponse, judge: Judge, bill: Bill) -> None:
+    """A reply that costs money, and can hold no call."""
+    body = await read_whole(reply)
+    await reading(len(body), partial(bill.meter.read_unparsed, body))
+    await bill.charge()
+    await judge.commit()
+    await connection.respond(reply.status, returned_headers(reply.raw_headers), body)
+
+
 async def filtered(
-    connection: Connection, reply: aiohttp.ClientResponse, reply_filter: ReplyFilter, judge: Judge
+    connection: Connection, reply: aiohttp.ClientResponse, reply_filter: ReplyFilter, judge: Judge, bill: Bill
 ) -> None:
     quiet_since, headers = time.monotonic(), returned_headers(reply.raw_headers)
 
@@ -52,6 +62,8 @@ async def filtered(
             if isinstance(step, bytes):
                 await deliver(step)
             else:
+                if bill.is_owed and bill.meter.is_over:
+                    await bill.charge()
                 keep_alive = partial(send, sse.KEEP_ALIVE) if reply_filter.is_stream else None
                 step.apply(await judge.settle(step.decide, step.size, keep_alive=keep_alive))
                 await judge.commit()

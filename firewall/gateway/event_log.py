@@ -13,6 +13,7 @@ from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
 from firewall.gateway.batching import Batcher
 from firewall.gateway.database import Database, DatabaseDown, Insert
+from firewall.gateway.spend import ledger_inserts
 from firewall.pipeline.records import Entries, Group, GroupRow, Outcome, Record, digest, storable
 from firewall.wire.errors import Refusal
 
@@ -36,6 +37,8 @@ class _CountRow(Struct):
     first_event_id: int
     last_event_id: int
     count: int
+    run_id: str
+    user: str
 
 
 class EventLog:
@@ -45,6 +48,8 @@ class EventLog:
         self._last_tick = 0
         self._id_lock = threading.Lock()
         self._batcher = Batcher(self._write)
+        # Told of each batch once it is committed.
+        self.on_commit: Callable[[list[Entries]], None] | None = None
         self._written: TTLCache[int, bool] = TTLCache(100_000, _REMEMBER_SECONDS)
 
     def next_id(self) -> int:
@@ -53,7 +58,7 @@ class EventLog:
         return tick << event_ids.WRITER_BITS | self._writer
 
     async def commit(self, entries: Entries) -> None:
-        if entries.records:
+        if entries.records or entries.charges:
             await self._batcher.submit(entries)
 
     async def claim_results(self, result_digests: Iterable[int]) -> set[int]:
@@ -91,6 +96,8 @@ class EventLog:
             Insert(models.PendingDefinition._meta.db_table, list(definitions.values())),
             Insert(models.RemovedCall._meta.db_table, [owed for entries in batch for owed in entries.owed_answers]),
         ]
+        if charges := [charge for entries in batch for charge in entries.charges]:
+            inserts += ledger_inserts(charges, self._writer)
         try:
             await self._database.insert([insert for insert in inserts if insert.rows])
         except DatabaseDown:
@@ -99,6 +106,8 @@ class EventLog:
             raise
         for written in (*dict(groups), *definitions):
             self._written[written] = True
+        if self.on_commit:
+            self.on_commit(batch)
 
 
 def unrecorded_refusal(error: DatabaseDown) -> Refusal:
@@ -116,14 +125,16 @@ def _tool_rows(groups: list[tuple[int, Group]]) -> list[_ToolRow]:
 
 
 def _count_rows(records: list[Record]) -> list[_CountRow]:
-    rows: dict[tuple[int, int], _CountRow] = {}
+    rows: dict[tuple[int, str, int], _CountRow] = {}
     for record in records:
-        if row := rows.get(key := (record.group_id, record.id // _IDS_PER_MINUTE)):
+        if row := rows.get(key := (record.group_id, record.run_id, record.id // _IDS_PER_MINUTE)):
             row.first_event_id, row.last_event_id = (
                 min(row.first_event_id, record.id),
                 max(row.last_event_id, record.id),
             )
             row.count += 1
         else:
-            rows[key] = _CountRow(record.workspace_id, record.group_id, record.id, record.id, 1)
+            rows[key] = _CountRow(
+                record.workspace_id, record.group_id, record.id, record.id, 1, record.run_id, record.user
+            )
     return list(rows.values())

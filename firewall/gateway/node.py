@@ -62,6 +62,6 @@ class Node:
         self.approvals.close()
         await self.log.drain()
         self.identities.close()
-        self.lookups.close()
+        await self.lookups.close()
         await self.client.close()
         await self.database.close()

@@ -42,6 +42,7 @@ _NOT_RETURNED = frozenset(
 class Provider:
     def __init__(self, upstream: Upstream) -> None:
         self.name, self.kind, self.model_globs = upstream.name, upstream.kind, upstream.model_globs
+        self.base_url = upstream.base_url
         self._passthrough, self._api_key = upstream.passthrough, upstream.api_key
         self._headers = {name.lower(): value for name, value in upstream.headers.items()}
         self._query: dict[str, str] = upstream.query
@@ -81,11 +82,18 @@ class Provider:
                     headers["api-key"] = self._api_key
         return headers | self._headers
 
+    def model_served(self, route: Route, asked_in_body: str) -> str:
+        """A deployment in the agent's path names the model only if that path goes on to this upstream."""
+        return route.model if route.model and (self._keeps_path(route) or not asked_in_body) else asked_in_body
+
+    def _keeps_path(self, route: Route) -> bool:
+        # Azure's SDK takes the bare endpoint, and adds the rest of the path itself.
+        return bool(route.azure_root) and (not self._base_path or self._base_path.endswith("/openai"))
+
     def _path(self, route: Route) -> str:
         if self.kind == "anthropic":
             return f"{self._base_path.removesuffix('/v1')}/v1{route.endpoint}"
-        # Azure's SDK takes the bare endpoint, and adds the rest of the path itself.
-        if route.azure_root and (not self._base_path or self._base_path.endswith("/openai")):
+        if self._keeps_path(route):
             return self._base_path.removesuffix("/openai") + route.azure_root + route.endpoint
         return self._base_path + route.endpoint
 

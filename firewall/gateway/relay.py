@@ -43,7 +43,7 @@ class Relay:
         try:
             request, provider, judge = await self._judge.run(work, len(body), only_reads=not policy.judges_results)
             bill = await self._open_bill(request, provider) if self._route.costs_money else None
-            await self._record_new_results(request)
+            await self._judge.record_new_results(request.result_matches)
         finally:
             await self._log.commit(exchange.take_entries())
         try:
@@ -121,6 +121,14 @@ class Relay:
         judge = judge_request(exchange, route.wire, request, offers_tools=route.generates) if route.wire else None
         return request, provider, judge
 
+    async def _record_new_results(self, request: ModelRequest) -> None:
+        if request.result_matches:
+            matches = {match.digest: match for match in request.result_matches}
+            new = await self._log.claim_results(matches)
+            for digest, match in matches.items():
+                if digest in new:
+                    self._exchange.record(match.call, match.decision, call_id=match.call_id, result_digest=digest)
+
     async def _answer_removed_calls(self, request: ModelRequest) -> list[int]:
         """Returns the rows that are settled once the upstream accepts this turn."""
         try:
@@ -135,7 +143,9 @@ class Relay:
         # A conversation keeps the answers. A response may be continued again, and needs them each time.
         return list(owed) if self._route.generates and history.conversation_id(request.document) else []
 
-    async def _deliver(self, reply: aiohttp.ClientResponse, judge: CallJudge | None, bill: Bill | None, *, hides_usage: bool = False) -> None:
+    async def _deliver(
+        self, reply: aiohttp.ClientResponse, judge: CallJudge | None, bill: Bill | None, *, hides_usage: bool = False
+    ) -> None:
         route = self._route
         if 300 <= reply.status < 400:
             # Passed on, it would send the agent round the firewall.

@@ -66,7 +66,7 @@ class Exchange:
         self.clock = clock
         self.entries = Entries()
         self._client_address = client_address
-        self._next_event_id = next_event_id
+        self.next_event_id = next_event_id
 
     def take_entries(self) -> Entries:
         entries, self.entries = self.entries, Entries()
@@ -139,7 +139,7 @@ class Exchange:
         *,
         call_id: str = "",
         result_digest: int | None = None,
-        approval_id: str = "",
+        approval_id: int = 0,
         approver: str = "",
     ) -> int:
         subject, arguments, gaps = self.subject, "", ""
@@ -159,7 +159,7 @@ class Exchange:
     def record_group(self, group_id: int, group: Group, reason: str) -> Record:
         subject = self.subject
         record = Record(
-            id=self._next_event_id(),
+            id=self.next_event_id(),
             workspace_id=subject.workspace_id,
             group_id=group_id,
             policy_version=subject.policy_version,

@@ -82,6 +82,24 @@ class OwedAnswer(Struct):
     answer: str
 
 
+class Charge(Struct, gc=False):
+    id: int
+    workspace_id: int
+    key_id: int
+    run: int
+    run_id: str
+    user: str
+    request_id: str
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost: int | None
+    estimated: bool
+    refused: bool
+
+
 class Entries(Struct):
     """What must be committed before an exchange may take its next step."""
 
@@ -89,6 +107,7 @@ class Entries(Struct):
     groups: dict[int, Group] = {}
     definitions: list[Definition] = []
     owed_answers: list[OwedAnswer] = []
+    charges: list[Charge] = []
 
 
 def digest(value: object) -> int:

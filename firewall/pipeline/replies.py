@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from msgspec import Struct
 
@@ -16,12 +17,16 @@ from firewall.wire.calls import Held
 from firewall.wire.errors import Refusal, Unreadable
 from firewall.wire.formats import Format
 from firewall.wire.streams import StreamReader
+from firewall.wire.usage import Meter, is_usage_chunk
 
 _BEFORE_CONTENT = codecs.BOM_UTF8 + b" \t\r\n"
 
 
 class Judging(Struct):
-    """Settle and record what `decide` gives, hand that to `apply`, and commit, before taking the next step."""
+    """Settle and record what `decide` gives, hand that to `apply`, and commit, before taking the next step.
+
+    Once the meter is over, the reply's cost goes into the same commit.
+    """
 
     decide: Callable[[], list[Ruling]] = list
     apply: Callable[[list[Ruling]], None] = lambda rulings: None
@@ -36,9 +41,11 @@ Steps = Iterator[bytes | Judging]
 class ReplyFilter:
     """Reads a reply as what its first byte shows it to be, a JSON document or an event stream."""
 
-    def __init__(self, wire: Format, judge: CallJudge) -> None:
+    def __init__(self, wire: Format, judge: CallJudge, meter: Meter) -> None:
         self.exchange = judge.exchange
-        self._wire, self._judge = wire, judge
+        self._wire, self._judge, self._meter = wire, judge, meter
+        # A step has come since the reply's end was read, and so its cost has been committed.
+        self._is_paid = False
         self._in_shadow = self.exchange.settings.shadow_mode
         self._stream: StreamReader | None = None
         self._is_document = False
@@ -78,12 +85,18 @@ class ReplyFilter:
             refusal = Refusal(502, "upstream_unreadable", f"The upstream's reply cannot be read: {fault}.")
             yield from self._flush()
             self.exchange.record_unjudged("response", refusal)
-            yield Judging()
+            yield self._judging()
             if not self._in_shadow:
                 raise refusal from None
             self._gave_up = True
             yield bytes(self._unsent)
+        if self._meter.is_over and not self._is_paid:
+            yield self._judging()
         yield from self._flush()
+
+    def _judging(self, *step: Any) -> Judging:
+        self._is_paid = self._meter.is_over
+        return Judging(*step)
 
     def _flush(self) -> Steps:
         data, self._ready = b"".join(self._ready), []
@@ -109,10 +122,14 @@ class ReplyFilter:
             raise Unreadable(f"it is larger than the limit of {MAX_BODY_BYTES >> 20} MB")
 
     def _read_frames(self, stream: StreamReader, frames: list[bytes]) -> Steps:
+        meter = self._meter
         for raw in frames:
             frame, held_before = sse.read_frame(raw), stream.held_bytes
+            meter.read_frame(frame)
             if frame.data:
                 self._has_content = True
+                if meter.hides_usage and is_usage_chunk(frame.data):
+                    continue
             piece = stream.read(frame)
             if isinstance(piece, bytes):
                 self._ready.append(piece)
@@ -122,7 +139,9 @@ class ReplyFilter:
     def _settle(self, held: Held, size: int) -> Steps:
         if held.calls:
             yield from self._flush()
-            yield Judging(partial(self._judge.decide, held.calls, size), partial(self._judge.apply, held.calls), size)
+            yield self._judging(
+                partial(self._judge.decide, held.calls, size), partial(self._judge.apply, held.calls), size
+            )
             self._judge.raise_if_rejected()
         self._ready.append(held.release())
 
@@ -143,7 +162,7 @@ class ReplyFilter:
         else:
             # Clients differ on a frame with no blank line after it, so it is judged as if they all read it.
             yield from self._read_frames(stream, [rest])
-        size = stream.held_bytes
+        size, self._meter.is_over = stream.held_bytes, True
         yield from self._settle(stream.end(), size)
         if not self._has_content:
             raise torn or Unreadable("it holds no events")
@@ -153,6 +172,7 @@ class ReplyFilter:
 
     def _finish_document(self, original: bytes) -> Steps:
         document, kind = documents.parse(original.removeprefix(codecs.BOM_UTF8)), self._wire.reply
+        self._meter.read_document(document)
         # Some providers report an error with status 200.
         is_error = bool(document.get("error")) and not documents.holds_call(document)
         if not (is_error or isinstance(document.get(kind.content_field), list)):

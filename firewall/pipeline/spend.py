@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from firewall import event_ids
 from firewall.pipeline.records import digest
 from firewall.wire.usage import Usage
 
@@ -13,6 +14,9 @@ PER_DOLLAR = 10**12
 PER_CENT = PER_DOLLAR // 100
 # Nine million dollars. Amounts stop here, short of what a 64-bit column holds.
 MAX_AMOUNT = 9 * 10**18
+
+_DAY = 86_400
+_EPOCH_SECONDS = event_ids.EPOCH.timestamp()
 
 
 class Rates(Struct, frozen=True):
@@ -55,6 +59,14 @@ def unit_price(dollars: Decimal, per: int = 10**6) -> int:
 
 def cents(amount: int) -> Decimal:
     return Decimal(amount) / PER_CENT
+
+
+def day_of(event_id: int) -> int:
+    return event_id // (_DAY * event_ids.IDS_PER_SECOND)
+
+
+def day_at(timestamp: float) -> int:
+    return int(timestamp - _EPOCH_SECONDS) // _DAY
 
 
 @lru_cache(maxsize=4096)

@@ -43,15 +43,15 @@ def create_price(*, actor: Membership, **fields: Any) -> Price:
     price = Price(workspace_id=actor.workspace_id)
     with access.changing(actor, Role.ADMIN):
         _save(price, fields)
-        audit.record(actor=actor, action="price.created", target=price, details=_facts(price))
+        audit.record(actor=actor, action="price.created", target=price, details=described(price))
     return price
 
 
 def update_price(price: Price, *, actor: Membership, **changes: Any) -> Price:
     with access.changing(actor, Role.ADMIN, price):
-        before = _facts(price)
+        before = described(price)
         _save(price, changes)
-        details = audit.difference(before, _facts(price))
+        details = audit.difference(before, described(price))
         audit.record_update(actor=actor, action="price.updated", target=price, details=details)
     return price
 
@@ -62,7 +62,7 @@ def delete_price(price: Price, *, actor: Membership) -> None:
         price.delete()
 
 
-def _facts(price: Price) -> dict[str, Any]:
+def described(price: Price) -> dict[str, Any]:
     rates = {name: getattr(price, name) for name in RATE_FIELDS}
     return {"model_glob": price.model_glob} | {
         name: None if rate is None else f"{rate.normalize():f}" for name, rate in rates.items()

@@ -1,4 +1,4 @@
-"""Move what the gateway leaves in the pending tables into tallies and Discovered Tools.
+"""Move what the gateway leaves in the pending tables into tallies, runs and Discovered Tools.
 
 A batch is read and summed outside any transaction. One short transaction then deletes its rows and adds the sums,
 and is undone unless it deleted every one of them. So a repeated, concurrent or killed roll-up counts nothing twice
@@ -15,14 +15,16 @@ from django.utils import timezone
 from msgspec.structs import astuple
 
 from firewall.models import DiscoveredTool, PendingCount, PendingDefinition, ToolDefinition, ToolSighting
-from firewall.services import discovered, sql, tallies, webhook_denials
+from firewall.services import discovered, feed, sql, tallies, webhook_denials
 from firewall.services.discovered import Inventory, hashed_id
 from firewall.services.event_groups import load_groups
+from firewall.services.run_rollups import PendingEvents, Progress, roll_up_charges
 from firewall.services.tallies import Count
 
 BATCH_COUNTS = 5_000
 # A group adds to a dozen tallies or more, so it is the groups of a batch that decide how long its transaction takes.
 BATCH_GROUPS = 300
+BATCH_RUNS = 1_000
 BATCH_DEFINITIONS = 500
 
 _TOOL_MERGES = {
@@ -37,29 +39,34 @@ _TOOL_MERGES = {
 def roll_up(seconds: float = 5) -> None:
     """Work until nothing is pending, or the time is up."""
     deadline = time.monotonic() + seconds
-    while (roll_up_counts() | roll_up_definitions()) and time.monotonic() < deadline:
+    while (roll_up_counts() | roll_up_definitions() | roll_up_charges()) and time.monotonic() < deadline:
         pass
 
 
 def roll_up_counts() -> bool:
     """Roll up one batch. True if more may be waiting."""
-    columns = ("id", "group_id", "first_event_id", "last_event_id", "count")
+    columns = ("id", "group_id", "run_id", "user", "first_event_id", "last_event_id", "count")
     rows = list(PendingCount.objects.order_by("id").values_list(*columns)[:BATCH_COUNTS])
-    ids, counts = _sum_by_minute(rows)
-    if not ids:
+    batch, counts = _sum_by_minute(rows)
+    if not batch:
         return False
+    ids = list(batch)
     groups = load_groups({count.group_id for count in counts})
     counts = [count for count in counts if count.group_id in groups]
     tally_rows = tallies.rows_for(counts, groups, timezone.now())
     seen = Inventory()
     seen.add(counts, groups)
     sighting_rows = _new_sightings(seen)
+    runs = Progress()
+    runs.add_events(batch.values(), groups)
     with transaction.atomic():
         if not _claim(PendingCount, ids):
             return False
         tallies.add(tally_rows)
         _list_tools(seen, sighting_rows)
+        runs.save()
         webhook_denials.announce(counts, groups)
+        feed.add(counts, groups)
     return len(ids) < len(rows) or len(rows) == BATCH_COUNTS
 
 
@@ -80,11 +87,17 @@ def roll_up_definitions() -> bool:
     return len(rows) == BATCH_DEFINITIONS
 
 
-def _sum_by_minute(rows: Iterable[tuple[int, int, int, int, int]]) -> tuple[list[int], list[Count]]:
-    """The ids of the rows that fit into one batch, and their sums."""
-    ids: list[int] = []
+def _sum_by_minute(
+    rows: Iterable[tuple[int, int, str, str, int, int, int]],
+) -> tuple[dict[int, PendingEvents], list[Count]]:
+    """The rows that fit into one batch, by id, and their sums."""
+    batch: dict[int, PendingEvents] = {}
+    runs: set[str] = set()
     sums: dict[tuple[int, int], tuple[int, int, int]] = {}
-    for row_id, group_id, first_id, last_id, events in rows:
+    for row_id, group_id, run_id, user, first_id, last_id, events in rows:
+        runs.add(run_id)
+        if len(runs) > BATCH_RUNS:
+            break
         key = (group_id, tallies.slot_of(last_id, tallies.MINUTE))
         if key in sums:
             earliest, latest, total = sums[key]
@@ -93,8 +106,8 @@ def _sum_by_minute(rows: Iterable[tuple[int, int, int, int, int]]) -> tuple[list
             sums[key] = (first_id, last_id, events)
         else:
             continue
-        ids.append(row_id)
-    return ids, [Count(group_id, *summed) for (group_id, _), summed in sums.items()]
+        batch[row_id] = (group_id, run_id, user, first_id, last_id, events)
+    return batch, [Count(group_id, *summed) for (group_id, _), summed in sums.items()]
 
 
 def _claim(model: type[Model], ids: list[int]) -> bool:

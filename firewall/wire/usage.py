@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
 from firewall.wire.sse import Frame
 
@@ -52,6 +53,8 @@ class Meter:
     def __init__(self, request_body: bytes) -> None:
         # Nothing that a client waits for is still to come.
         self.is_over = False
+        # The gateway asked for the usage, and the agent did not.
+        self.hides_usage = False
         self._request_body = request_body
         self._reported: JsonObject = {}
         # What held the usage, and so says which model and service tier it is for.
@@ -138,13 +141,14 @@ class Meter:
                 self._holder = holder
 
 
-def ask_for_usage(request: JsonObject) -> bool:
-    """Have a streamed Chat request report its usage. False if there was nothing to change."""
+def asking_for_usage(request: JsonObject, body: bytes) -> bytes | None:
+    """The body of a streamed Chat request, changed to have its usage reported. None if there is nothing to change."""
     options = _object(request.get("stream_options"))
     if not request.get("stream") or options.get("include_usage") is True:
-        return False
-    request["stream_options"] = {**options, "include_usage": True}
-    return True
+        return None
+    if "stream_options" not in request:
+        return body[: body.rindex(b"}")] + b',"stream_options":{"include_usage":true}}'
+    return jsontext.dumps({**request, "stream_options": {**options, "include_usage": True}})
 
 
 def is_usage_chunk(chunk: JsonObject) -> bool:
@@ -181,7 +185,9 @@ def _usage(reported: JsonObject, input_tokens: int, output_tokens: int) -> Usage
     # Only Messages leaves the cache's tokens out of its input.
     if not details and "prompt_tokens" not in reported:
         input_tokens += read + written
-    cached = details.get("cached_tokens") or reported.get("prompt_cache_hit_tokens") or reported.get("num_cached_tokens")
+    cached = (
+        details.get("cached_tokens") or reported.get("prompt_cache_hit_tokens") or reported.get("num_cached_tokens")
+    )
     read = min(read or _count(cached) or 0, input_tokens)
     written = min(written or _count(details.get("cache_write_tokens")) or 0, input_tokens - read)
     usage = Usage(input_tokens, output_tokens, read, written)

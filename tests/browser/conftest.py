@@ -8,6 +8,7 @@ from tests.support.routes import ROUTES
 from tests.support.server import Api
 
 CALLS = [
+    {"tool_name": f"{LONG}.unused", "arguments": {LONG: LONG * 3, MARKUP: {"list": [MARKUP, "\u202e"]}}},
     {"tool_name": "mail.send", "arguments": {"to": "someone@example.com"}},
     {"tool_name": "pay.refund", "arguments": {"amount": 20}},
     {"tool_name": f"{LONG}.read", "arguments": {"path": LONG * 3}, "run_id": LONG},
@@ -45,8 +46,10 @@ def site(server):
     values |= {
         "simulation_id": simulated.json()["id"],
         "tool_id": api.list("firewall/discovered-tools")[0]["id"],
+        "run": api.list("firewall/runs", run_id=LONG)[0]["id"],
         "workspace_id": api.workspace_id,
         "event_id": decided.json()["event_id"],
+        "approval_id": api.list("firewall/approvals")[0]["id"],
         "member_id": api.list("members")[0]["id"],
         "entry_id": api.list("audit_log")[0]["id"],
     }

@@ -29,6 +29,8 @@ PAGES = {
     **each(DEVELOPER, DEVELOPER, "approval_list approval_news approval_count approval_history"),
     **each(DEVELOPER, DEVELOPER, "approval_detail approval_decide"),
     **each(ADMIN, ADMIN, "webhook_list webhook_create webhook_detail webhook_edit webhook_test webhook_delete"),
+    **each(DEVELOPER, DEVELOPER, "run_list run_detail"),
+    **each(ADMIN, ADMIN, "price_list price_create price_at_zero price_edit price_delete"),
     **each(OWNER, OWNER, "workspace_transfer workspace_delete"),
 }
 
@@ -52,6 +54,10 @@ API = {
     **each(ADMIN, ADMIN, "api:webhook-list api:webhook-detail api:webhook-test api:webhook-deliveries"),
     **each(DEVELOPER, DEVELOPER, "api:events-feed"),
     **each(ADMIN, ADMIN, "api:audit-feed"),
+    **each(DEVELOPER, DEVELOPER, "api:runs api:run api:run-timeline api:spend"),
+    **each(ADMIN, ADMIN, "api:price-list api:price-detail"),
+    **each(DEVELOPER, ADMIN, "api:caller-list api:caller-detail"),
+    **each(ADMIN, ADMIN, "api:lookup-list api:lookup-detail api:lookup-try"),
     **each(OWNER, OWNER, "api:transfer"),
 }
 

@@ -9,6 +9,7 @@ from firewall.engine.validation import parse_policy
 from firewall.services import simulations
 from firewall.services.event_filter import EventFilter
 from tests.console.role_table import API, PAGES, PUBLIC, SIGNED_IN, STRICTER
+from tests.support import held
 from tests.support.furnishing import furnish
 from tests.support.log import Log
 from tests.support.routes import ROUTES
@@ -21,13 +22,15 @@ WORKSPACE_ROUTES = {**PAGES, **API}
 def values(owner, member, api, workspace):
     client = api(owner)
     values = furnish(lambda route, **fields: client.post(f"/api/workspace/{route}", fields).json())
-    event = Log(workspace).call("acme.search")
+    event = Log(workspace).call("acme.search", run_id="acme-run")
     return values | {
         "workspace_id": workspace.id,
+        "approval_id": held.ask(workspace.keys.first(), tool_name="acme.refund").id,
         "member_id": member.id,
         "entry_id": workspace.audit_entries.last().id,
         "event_id": event.public_id,
         "tool_id": client.get("/api/workspace/firewall/discovered-tools").json()["results"][0]["id"],
+        "run": client.get("/api/workspace/firewall/runs").json()["results"][0]["id"],
         "simulation_id": simulation_by(owner).id,
     }
 

@@ -24,6 +24,7 @@ def furnish(create):
     skill = create("firewall/skills", name=MARKUP, tool_globs=[f"{LONG}.unused"], mode="quarantine")
     key = create("keys", name=LONG, upstreams=[LONG])
     create("keys", name=MARKUP)
+    webhook = create("webhooks", name=LONG, url=f"http://127.0.0.1:1/{LONG}", enabled=False)
     invitation = create("invitations", email=f"{LONG[:60]}@example.com", role="member")
     return {
         "policy_id": policy["id"],
@@ -33,10 +34,14 @@ def furnish(create):
         "server_id": server["id"],
         "pin_id": 1,
         "skill_id": skill["id"],
+        "webhook_id": webhook["id"],
         "key_id": key["id"],
         "key": key["key"],
+        "caller_id": create("callers", user=LONG, role=MARKUP, attributes={"team": MARKUP, LONG[:100]: [1]})["id"],
+        "lookup_id": create("firewall/lookups", name=LONG[:64], url=f"http://127.0.0.1:1/{LONG}/{{$.id}}")["id"],
         "invitation_id": invitation["id"].removeprefix("inv_"),
         "invitation_pk": invitation["id"],
+        "price_id": create("prices", model_glob=f"{LONG}*", input_usd_per_mtok=2.5, output_usd_per_mtok=10)["id"],
         "token_id": create("tokens", name=LONG)["id"],
         "name": "block_destructive_shell",
         "template_name": "coding",

@@ -13,6 +13,7 @@ from firewall.pipeline.replies import ReplyFilter
 from firewall.pipeline.requests import judge_request, read_request
 from firewall.wire import formats
 from firewall.wire.errors import Refusal
+from firewall.wire.usage import Meter
 
 FORMATS = {"chat": formats.CHAT, "responses": formats.RESPONSES, "messages": formats.MESSAGES}
 
@@ -83,7 +84,7 @@ def relay(api, policy, request, reply=None):
     trip.keep(exchange.take_entries())
     if trip.refusal or reply is None:
         return trip
-    reply_filter, received = ReplyFilter(wire, judge), []
+    reply_filter, received = ReplyFilter(wire, judge, Meter(trip.sent)), []
     try:
         for chunk in [*([reply] if isinstance(reply, bytes) else reply), None]:
             for step in reply_filter.end() if chunk is None else reply_filter.feed(chunk):

@@ -11,6 +11,7 @@ from console import charts
 from console.event_links import RANGES, LogLinks, facet_of
 from console.templatetags.traffic import outcome_word
 from console.views.access import WorkspaceRequest, requires
+from console.views.traffic.spending import spending
 from firewall import event_ids
 from firewall.services import event_counts, event_search, tallies
 from firewall.services.event_counts import Ranked
@@ -61,6 +62,8 @@ def overview(request: WorkspaceRequest) -> HttpResponse:
             ("Top rules", "No rule matched.", _ranking(summary.rules, links, "rule_id")),
             ("Top keys", "No key was used.", _ranking(summary.keys, links, "key_id")),
         ],
+        # Spend is kept by the hour, and one hour makes no chart.
+        "spend": spending(workspace_id, event_ids.time_of(first_id) if step >= HOUR else now - timedelta(hours=23)),
         "last_reported": last_reported,
         "is_silent": last_reported and now - last_reported > SILENT_AFTER,
     }

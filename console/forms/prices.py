@@ -1,0 +1,25 @@
+from typing import Any
+
+from django import forms
+
+
+class _DollarsField(forms.DecimalField):
+    def __init__(self, label: str, *, required: bool = True) -> None:
+        hint = {"inputmode": "decimal"} | ({} if required else {"placeholder": "Same as input"})
+        errors = {"invalid": "Give an amount such as 2.50, with a point before the cents."}
+        super().__init__(label=label, required=required, widget=forms.TextInput(hint), error_messages=errors)
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(value and value.strip().removeprefix("$"))
+
+
+class PriceForm(forms.Form):
+    model_glob = forms.CharField(
+        label="Models",
+        help_text="The name that agents ask for. * stands for any characters. The most specific match wins.",
+        widget=forms.TextInput({"class": "mono", "spellcheck": "false", "placeholder": "e.g. llama3*"}),
+    )
+    input_usd_per_mtok = _DollarsField("Input")
+    output_usd_per_mtok = _DollarsField("Output")
+    cache_read_usd_per_mtok = _DollarsField("Cache read", required=False)
+    cache_write_usd_per_mtok = _DollarsField("Cache write", required=False)

@@ -1,0 +1,82 @@
+"""Runs, each with its timeline."""
+
+from collections import Counter
+
+from django.core.exceptions import BadRequest, ValidationError
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+
+from console import charts, run_queries
+from console.event_links import LogLinks, facet_of
+from console.run_queries import RunQuery, TimelineQuery
+from console.views.access import WorkspaceRequest, requires
+from console.views.paging import PAGE_SIZE
+from firewall.services import run_details, runs, spend_reports
+from firewall.services.rule_names import rule_names
+from workspaces.models import Role
+
+TIMELINE_STEPS = 100
+
+
+@requires(Role.DEVELOPER)
+def run_list(request: WorkspaceRequest) -> HttpResponse:
+    workspace_id = request.workspace.pk
+    try:
+        arguments = RunQuery(request.GET).arguments()
+    except ValidationError as error:
+        raise BadRequest(" ".join(error.messages)) from None
+    found, cursor = runs.list_runs(workspace_id, limit=PAGE_SIZE, **arguments)
+    caps = run_details.caps_of(workspace_id, found)
+    context = {
+        "rows": [(run, _headline_cap(run, caps[run.id]), _in_order(run.outcomes)) for run in found],
+        "is_filtered": arguments["wanted"] != runs.RunFilter(),
+        "by_cost": arguments["order"] == "cost",
+        "unpriced": spend_reports.unpriced_models(workspace_id),
+        **_pager(request, run_queries.cursor_text(cursor)),
+    }
+    return render(request, "runs/list.html", context)
+
+
+@requires(Role.DEVELOPER)
+def run_detail(request: WorkspaceRequest, run: int) -> HttpResponse:
+    workspace_id = request.workspace.pk
+    if not (found := runs.find_run(workspace_id, run)):
+        raise Http404
+    try:
+        steps, cursor = run_details.timeline(found, limit=TIMELINE_STEPS, before=TimelineQuery(request.GET).before())
+    except ValidationError as error:
+        raise BadRequest(" ".join(error.messages)) from None
+    links, own = LogLinks(workspace_id), {"run_id": found.run_id, "key_id": found.key_id}
+    rule_ids = {step.event.rule_id for step in steps if step.event and step.event.rule_id}
+    context = {
+        "run": found,
+        "caps": run_details.caps_of(workspace_id, [found])[run],
+        "figures": [
+            (name, count, links.only(**own, **dict([facet_of(name)]), is_offer=False))
+            for name, count in _in_order(found.outcomes)
+        ],
+        "events_url": links.only(**own),
+        # Every request offers its tools again, which says nothing of how the run went.
+        "steps": [step for step in steps if not (step.event and step.event.is_offer)],
+        "rule_names": rule_names(workspace_id, rule_ids),
+        **_pager(request, cursor),
+    }
+    return render(request, "runs/detail.html", context)
+
+
+def _headline_cap(run: runs.RunSummary, caps: list[run_details.Cap]) -> run_details.Cap | None:
+    """A day's cap says nothing of a run that was over before today."""
+    return next((cap for cap in caps if cap.scope == "run" or run.is_active_today), None)
+
+
+def _in_order(outcomes: Counter[str]) -> list[tuple[str, int]]:
+    return [(name, outcomes[name]) for name in charts.OUTCOMES if outcomes[name]]
+
+
+def _pager(request: WorkspaceRequest, cursor: object | None) -> dict[str, str]:
+    query = request.GET.copy()
+    is_later_page = query.pop("cursor", None)
+    first_url = f"{request.path}?{query.urlencode()}"
+    query["cursor"] = str(cursor)
+    next_url = f"{request.path}?{query.urlencode()}"
+    return {"next_url": next_url if cursor else "", "first_url": first_url if is_later_page else ""}

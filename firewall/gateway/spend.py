@@ -1,0 +1,86 @@
+"""Spend on the gateway: what a model costs, what has been spent, and the rows that a charge adds to the ledger."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import partial
+
+from cachetools import LRUCache
+from msgspec import Struct
+
+from firewall import models
+from firewall.engine.facts import CapScope
+from firewall.gateway import offloading
+from firewall.gateway.batching import Batcher
+from firewall.gateway.database import Database, Insert
+from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.records import Charge, storable
+from firewall.pipeline.spend import MAX_AMOUNT, Tariff, cents, day_at, day_of, scope_digests
+from firewall.services import prices
+from firewall.services.run_rollups import ADD_AMOUNTS
+
+_LANES = 16
+# List prices change only as such a period begins: by date, or by the time of day.
+_PRICE_PERIOD_SECONDS = 900
+_TOTALS = models.SpendTotal._meta.db_table
+_READ_TOTALS = f"SELECT scope, cost FROM {_TOTALS} WHERE scope"
+_ADD_TO_TOTAL = "ON CONFLICT (scope, lane) DO UPDATE SET cost = " + ADD_AMOUNTS.format(
+    old=f"{_TOTALS}.cost", new="excluded.cost"
+)
+
+
+class _TotalRow(Struct, gc=False):
+    scope: int
+    lane: int
+    day: int | None
+    cost: int
+
+
+class Spend:
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self._database, self._clock = database, clock
+        self._totals = Batcher(self._read_totals)
+        self._listed: LRUCache[tuple[str, str, int], asyncio.Future[Tariff | None]] = LRUCache(2_000)
+
+    async def spent_cents(self, exchange: Exchange, scopes: Collection[CapScope]) -> dict[CapScope, Decimal]:
+        """Every charge committed so far, rolled up or not, from one read of a few rows."""
+        subject, user = exchange.subject, storable(exchange.caller.user or "")
+        digests = scope_digests(subject.workspace_id, subject.key_id, exchange.run_id, user, day_at(self._clock()))
+        totals = await self._totals.submit([digests[scope] for scope in scopes])
+        return {scope: cents(totals[digests[scope]]) for scope in scopes}
+
+    def listed_tariff(self, model: str, base_url: str) -> asyncio.Future[Tariff | None]:
+        """The price library's. It is asked on a thread, once a period for each model. Shield the future to await it."""
+        now = self._clock()
+        key = (model, base_url, int(now // _PRICE_PERIOD_SECONDS))
+        found = self._listed.get(key)
+        if found is None:
+            look_up = partial(prices.listed_tariff, model, base_url, datetime.fromtimestamp(now, UTC))
+            found = self._listed[key] = offloading.on_a_thread(look_up)
+        return found
+
+    async def _read_totals(self, batch: list[list[int]]) -> Counter[int]:
+        totals: Counter[int] = Counter()
+        for scope, cost in await self._database.select(_READ_TOTALS, list({each for asked in batch for each in asked})):
+            totals[scope] += cost
+        return totals
+
+
+def ledger_inserts(charges: list[Charge], writer: int) -> list[Insert]:
+    """The charges, and what they add to the running totals, for one transaction."""
+    totals: dict[int, _TotalRow] = {}
+    for charge in charges:
+        if charge.cost:
+            day = day_of(charge.id)
+            for digest in scope_digests(charge.workspace_id, charge.key_id, charge.run_id, charge.user, day).values():
+                if total := totals.get(digest):
+                    total.cost = min(total.cost + charge.cost, MAX_AMOUNT)
+                else:
+                    totals[digest] = _TotalRow(
+                        digest, writer % _LANES, None if digest == charge.run else day, charge.cost
+                    )
+    # Sorted, so that two processes that share a lane cannot deadlock.
+    in_order = [totals[digest] for digest in sorted(totals)]
+    return [Insert(models.Charge._meta.db_table, charges), Insert(_TOTALS, in_order, merge=_ADD_TO_TOTAL)]
