@@ -1,4 +1,8 @@
-"""The one way out: a pooled HTTP client that dials only addresses that the guard has passed."""
+"""The one way out: a pooled HTTP client that dials only addresses that the guard has passed.
+
+It drives aiohttp's connector, writer and parser itself. `ClientSession` adds redirects, cookies and tracing, none of
+which is wanted here, and more than doubles what a request costs.
+"""
 
 import asyncio
 import socket
@@ -6,8 +10,11 @@ import urllib.request
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
+from typing import Self
 
 import aiohttp
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
 from django.conf import settings
 from yarl import URL
 
@@ -16,35 +23,110 @@ from firewall.net import guard
 _CONNECT_SECONDS = 10
 
 
+class Response:
+    """Use it in an `async with` block, or release it."""
+
+    def __init__(self, connection: Connection, head: RawResponseMessage, content: aiohttp.StreamReader) -> None:
+        self.status, self.headers, self.raw_headers = head.code, head.headers, head.raw_headers
+        self.content = content
+        self._connection = connection
+        content.on_eof(self.release)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.release()
+
+    @property
+    def ok(self) -> bool:
+        return self.status < 400
+
+    async def read(self, max_bytes: int) -> bytes | None:
+        """The whole body, or None if it is larger."""
+        chunks, size = [], 0
+        while size <= max_bytes and not self.content.at_eof():
+            chunks.append(await self.content.readany())
+            size += len(chunks[-1])
+        return b"".join(chunks) if size <= max_bytes else None
+
+    def release(self) -> None:
+        """Give the connection back to the pool, which closes it if the reply has not ended."""
+        # An upstream that answered early may never read the rest of the request.
+        if (transport := self._connection.transport) and transport.get_write_buffer_size():
+            _drop(self._connection)
+        self._connection.release()
+
+
 class Client:
     """Make it inside the event loop that will use it."""
 
     def __init__(self) -> None:
-        self._direct = _session(is_proxy=False)
-        self._proxied = _session(is_proxy=True)
+        self._loop = asyncio.get_running_loop()
+        self._silence = settings.CALLGATE_UPSTREAM_TIMEOUT
+        self._timeout = aiohttp.ClientTimeout(total=None, sock_connect=min(_CONNECT_SECONDS, self._silence))
+        self._direct, self._proxied = (
+            aiohttp.TCPConnector(limit=0, socket_factory=partial(_guarded_socket, is_proxy=is_proxy))
+            for is_proxy in (False, True)
+        )
+        self._origin = lru_cache(maxsize=1024)(self._new_origin)
 
-    async def request(
-        self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None
-    ) -> aiohttp.ClientResponse:
+    async def request(self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None) -> Response:
         """Returns once the reply's headers have come. Redirects are not followed."""
-        proxy = _proxy_for(url.scheme, url.raw_authority)
-        if proxy:
+        origin = self._origin(url.scheme, url.raw_authority)
+        if origin.proxy:
             await _check_resolved(url)
-        session = self._proxied if proxy else self._direct
-        return await session.request(method, url, headers=headers, data=body, proxy=proxy, allow_redirects=False)
+        connection = await (self._proxied if origin.proxy else self._direct).connect(origin, [], self._timeout)
+        try:
+            fields = origin.headers.copy()
+            fields.update(headers)
+            if body or method != "GET":
+                fields["content-length"] = str(len(body or b""))
+            target = str(url) if origin.proxy and not origin.is_ssl() else url.raw_path_qs
+            protocol, transport = connection.protocol, connection.transport
+            if protocol is None or transport is None:
+                raise aiohttp.ServerDisconnectedError
+            protocol.set_response_params(read_until_eof=True, read_timeout=self._silence)
+            writer = StreamWriter(protocol, self._loop)
+            await writer.write_headers(f"{method} {target} HTTP/1.1", fields)
+            writer.send_headers()
+            transport.write(body or b"")
+            protocol.start_timeout()
+            head, content = await protocol.read()
+            while head.code < 200 and head.code != 101:
+                protocol.start_timeout()
+                head, content = await protocol.read()
+        except BaseException as fault:
+            _drop(connection)
+            if isinstance(fault, HttpProcessingError):
+                raise aiohttp.ClientPayloadError("The reply is not HTTP.") from None
+            raise
+        return Response(connection, head, content)
 
     async def close(self) -> None:
         await self._direct.close()
         await self._proxied.close()
 
+    def _new_origin(self, scheme: str, authority: str) -> aiohttp.ClientRequest:
+        """What the connector needs to reach a host, with the headers that every request to it starts from."""
+        if scheme not in ("http", "https"):
+            raise aiohttp.NonHttpUrlClientError(scheme)
+        # aiohttp's own `trust_env` would send .netrc credentials too.
+        proxy = None if urllib.request.proxy_bypass(authority) else urllib.request.getproxies().get(scheme)
+        return aiohttp.ClientRequest(
+            "GET",
+            URL(f"{scheme}://{authority}", encoded=True),
+            headers={"user-agent": "callgate", "accept-encoding": "identity"},
+            proxy=URL(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
+            loop=self._loop,
+        )
 
-def _session(*, is_proxy: bool) -> aiohttp.ClientSession:
-    silence = settings.CALLGATE_UPSTREAM_TIMEOUT
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, socket_factory=partial(_guarded_socket, is_proxy=is_proxy)),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=min(_CONNECT_SECONDS, silence), sock_read=silence),
-        cookie_jar=aiohttp.DummyCookieJar(),
-    )
+
+def _drop(connection: Connection) -> None:
+    """Closing alone would wait for what is unsent."""
+    if connection.transport:
+        connection.transport.abort()
+    connection.close()
 
 
 def _guarded_socket(address: aiohttp.AddrInfoType, *, is_proxy: bool) -> socket.socket:
@@ -52,13 +134,6 @@ def _guarded_socket(address: aiohttp.AddrInfoType, *, is_proxy: bool) -> socket.
     family, kind, protocol, _, endpoint = address
     guard.check_address(str(endpoint[0]), is_proxy=is_proxy)
     return socket.socket(family, kind, protocol)
-
-
-@lru_cache(maxsize=1024)
-def _proxy_for(scheme: str, authority: str) -> str | None:
-    # aiohttp's own `trust_env` reads the environment on every request, and would send .netrc credentials too.
-    proxy = None if urllib.request.proxy_bypass(authority) else urllib.request.getproxies().get(scheme)
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 async def _check_resolved(url: URL) -> None:
