@@ -12,10 +12,22 @@ from firewall.pipeline.pins import CHANGED, compare, read_listing
 from firewall.services import pins
 
 
-class Server:
+class ToolSource:
+    """What the policy needs to know of a server. One that is not registered has no more than this."""
+
+    def __init__(self, name: str, withheld: dict[str, str]) -> None:
+        self.name = name
+        # The tools that may not be called, each with the reason.
+        self.withheld = withheld
+
+    async def check_listing(self, definitions: Iterable[JsonObject]) -> dict[str, str]:
+        """The tools to leave out of this listing, each with the reason."""
+        return self.withheld
+
+
+class Server(ToolSource):
     def __init__(self, row: McpServer) -> None:
         self.id: int = row.pk
-        self.name = row.name
         self.url = URL(row.endpoint)
         self.passthrough = row.auth_type == "passthrough"
         self.caller_header = row.caller_header.lower()
@@ -24,11 +36,11 @@ class Server:
         self._workspace_id = row.workspace_id
         self._withholds = row.withholds_changes
         self._pins = pins.pins_of(row.pk)
-        # The tools that may not be called, each with the reason.
-        self.withheld = {name: CHANGED for name, pin in self._pins.items() if pin.waiting and self._withholds}
+        waiting = [name for name, pin in self._pins.items() if pin.waiting and self._withholds]
+        super().__init__(row.name, dict.fromkeys(waiting, CHANGED))
 
     async def check_listing(self, definitions: Iterable[JsonObject]) -> dict[str, str]:
-        """The tools to leave out of this listing, each with the reason. Only news reaches the database."""
+        """Pins what is new and notes what has changed. Only such news reaches the database."""
         listing = read_listing(definitions)
         found = compare(self._pins, listing)
         if found.has_news:

@@ -41,3 +41,7 @@ class Lookup(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def mcp_server(self) -> str:
+        return self.server.name if self.server else ""

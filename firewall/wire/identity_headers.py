@@ -1,6 +1,6 @@
 """The headers that say who is calling: reading them, and keeping the credentials among them from going further."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from urllib.parse import unquote
 
 USER = "X-User-Id"
@@ -12,16 +12,22 @@ BAGGAGE_SESSION = "gen_ai.session.id"
 _CREDENTIALS = frozenset(name.lower().encode() for name in (TOKEN, *SESSIONS))
 
 # Names are in lower case. A header that came twice is there twice.
-HeaderPairs = Iterable[tuple[bytes, bytes]]
+HeaderPairs = Collection[tuple[bytes, bytes]]
 
 
 class BadIdentity(Exception):
-    """The message says what is wrong, in words that can follow "denied:". It quotes nothing that the client sent."""
+    """The message says what is wrong, and quotes nothing that the client sent."""
 
 
 def single(headers: HeaderPairs, name: str) -> str:
     wanted = name.lower().encode()
     return _only([_text(value, name) for found, value in headers if found == wanted], name)
+
+
+def user_and_role(headers: HeaderPairs) -> tuple[str, str]:
+    role = single(headers, ROLE)
+    # A proxy may have folded two headers into one.
+    return single(headers, USER), _only(role.split(","), ROLE)
 
 
 def session(headers: HeaderPairs) -> str:

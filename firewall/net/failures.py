@@ -1,0 +1,24 @@
+"""Why a request failed, in words for people. The HTTP client's own hold the URL, which may hold a credential."""
+
+import aiohttp
+
+from firewall.net.guard import AddressRefused
+
+# All that `Client.request`, and reading its reply, can raise.
+FAULTS = (aiohttp.ClientError, OSError, ValueError)
+
+
+def describe(fault: Exception) -> str:
+    """The words follow the name of what was called."""
+    cause = fault.os_error if isinstance(fault, aiohttp.ClientConnectorError) else fault
+    if isinstance(cause, AddressRefused):
+        return f"may not be called. {str(cause).removesuffix('.')}"
+    if isinstance(fault, TimeoutError):
+        return "timed out"
+    if isinstance(fault, aiohttp.ClientSSLError):
+        return "has a TLS certificate that is not trusted, or does not speak TLS"
+    if isinstance(fault, aiohttp.ClientConnectorDNSError):
+        return "cannot be reached: its host name does not resolve"
+    if isinstance(fault, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError | ValueError):
+        return "cannot be reached"
+    return "broke off its reply"

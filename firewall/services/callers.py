@@ -1,0 +1,71 @@
+"""The workspace's directory of end users."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from msgspec import structs
+
+from firewall.engine.call import Caller
+from firewall.models import KnownCaller
+from workspaces import access, audit
+from workspaces.fields import printable
+from workspaces.models import Membership, Role
+
+# Enough to meet the attributes in use without reading a large directory.
+_SAMPLE = 500
+
+
+def create_caller(*, actor: Membership, **fields: Any) -> KnownCaller:
+    caller = KnownCaller(workspace_id=actor.workspace_id)
+    with access.changing(actor, Role.ADMIN):
+        _save(caller, fields)
+        details = {name: value for name, value in _facts(caller).items() if value}
+        audit.record(actor=actor, action="caller.created", target=caller, details=details)
+    return caller
+
+
+def update_caller(caller: KnownCaller, *, actor: Membership, **changes: Any) -> KnownCaller:
+    with access.changing(actor, Role.ADMIN, caller):
+        before = _facts(caller)
+        _save(caller, changes)
+        details = audit.difference(before, _facts(caller))
+        # Python takes 1 for true, and rules do not.
+        if not details and repr(before) != repr(_facts(caller)):
+            details = {"attributes": {"from": before["attributes"], "to": caller.attributes}}
+        audit.record_update(actor=actor, action="caller.updated", target=caller, details=details)
+    return caller
+
+
+def delete_caller(caller: KnownCaller, *, actor: Membership) -> None:
+    with access.changing(actor, Role.ADMIN, caller):
+        audit.record(actor=actor, action="caller.deleted", target=caller)
+        caller.delete()
+
+
+def attribute_names(workspace_id: int) -> list[str]:
+    """Those of the newest callers, for suggestions."""
+    newest = KnownCaller.objects.filter(workspace_id=workspace_id).order_by("-id")[:_SAMPLE]
+    return sorted({name for attributes in newest.values_list("attributes", flat=True) for name in attributes})
+
+
+def from_directory(workspace_id: int, caller: Caller) -> Caller:
+    """The caller, with what the directory knows of them and they do not say themselves."""
+    known = KnownCaller.objects.filter(workspace_id=workspace_id, user=printable(caller.user or "")).first()
+    if known is None:
+        return caller
+    return structs.replace(
+        caller, role=caller.role or known.role or None, attributes=known.attributes | caller.attributes
+    )
+
+
+def _facts(caller: KnownCaller) -> dict[str, Any]:
+    return {"user": caller.user, "role": caller.role, "attributes": caller.attributes}
+
+
+def _save(caller: KnownCaller, changes: dict[str, Any]) -> None:
+    for name, value in changes.items():
+        setattr(caller, name, value)
+    caller.clean_fields()
+    if KnownCaller.objects.filter(workspace_id=caller.workspace_id, user=caller.user).exclude(pk=caller.pk).exists():
+        raise ValidationError({"user": "This user is already in the directory."})
+    caller.save()
