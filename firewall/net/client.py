@@ -21,6 +21,8 @@ from yarl import URL
 from firewall.net import guard
 
 _CONNECT_SECONDS = 10
+# A smaller body is copied to go out with its head, which costs less than a second system call.
+_ONE_WRITE_BYTES = 2**16
 
 
 class Response:
@@ -89,8 +91,11 @@ class Client:
             protocol.set_response_params(read_until_eof=True, read_timeout=self._silence)
             writer = StreamWriter(protocol, self._loop)
             await writer.write_headers(f"{method} {target} HTTP/1.1", fields)
-            writer.send_headers()
-            transport.write(body or b"")
+            if body and len(body) < _ONE_WRITE_BYTES:
+                await writer.write(body, drain=False)
+            else:
+                writer.send_headers()
+                transport.write(body or b"")
             protocol.start_timeout()
             head, content = await protocol.read()
             while head.code < 200 and head.code != 101:

@@ -8,6 +8,7 @@ from firewall.engine.jsontext import JsonObject
 from firewall.pipeline.exchange import MAX_TOOLS, Exchange, blocked, denies, outcome_of
 from firewall.pipeline.memo import Memo
 from firewall.pipeline.records import MAX_TEXT, Definition, Group, digest, storable
+from firewall.wire import repeats
 from firewall.wire.errors import Refusal
 from firewall.wire.formats import Format
 from firewall.wire.tools import CannotStrip, Stripped, Tool, describe
@@ -83,6 +84,7 @@ def _recorded_offer(exchange: Exchange, offered: dict[Tool, JsonObject]) -> tupl
 def _strip(exchange: Exchange, wire: Format, request: JsonObject, kept: list[Tool], refused: dict[Tool, str]) -> None:
     if exchange.settings.on_inbound_deny == "reject" or not kept:
         raise blocked(next(iter(refused.values())))
+    repeats.unshare(request)
     wire.sift_tools(request, lambda tool, _: tool not in refused)
     try:
         wire.mend(request, Stripped(refused, kept))

@@ -8,7 +8,7 @@ from firewall.pipeline.calls import CallJudge
 from firewall.pipeline.exchange import Exchange, blocked
 from firewall.pipeline.offers import NO_OFFER, judge_offer
 from firewall.pipeline.results import Match, judge_results
-from firewall.wire import documents
+from firewall.wire import documents, repeats
 from firewall.wire.errors import Refusal, Unreadable
 from firewall.wire.formats import RESPONSES, Format
 from firewall.wire.responses import history
@@ -31,7 +31,7 @@ class ModelRequest(Struct):
 
 def read_request(exchange: Exchange, body: bytes) -> ModelRequest:
     try:
-        document = documents.parse(body)
+        document = repeats.parse(body, exchange.subject.key_id)
         exchange.model = documents.text_at(document, "model")
     except Unreadable as fault:
         _refuse(exchange, fault)

@@ -1,0 +1,88 @@
+"""uvicorn's HTTP protocol, with the limits that it lacks: a client that stalls, or sends endless headers, is cut off."""
+
+import asyncio
+import re
+from typing import Any
+
+from django.conf import settings
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+MAX_HEAD_BYTES = 128 * 2**10
+# Looks at a connection within one time-out. A timer for each read or write would slow every request.
+_LOOKS = 4
+_SHORT_BODY = re.compile(rb"\r\ncontent-length: \d{1,5}\r\n")
+
+
+class _OneWrite:
+    """One reply's transport. uvicorn writes head and body apart, and each write is a system call and a packet."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._write, self.close, self.is_closing = transport.write, transport.close, transport.is_closing
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None and data.startswith(b"HTTP/1.1 200 ") and _SHORT_BODY.search(data):
+            self._head = data
+        else:
+            self._write(self._head + data if self._head else data)
+            self._head = b""
+
+
+class GuardedConnection(HttpToolsProtocol):
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        # How the application learns that it is being drained.
+        self.app_state["server"] = self.server_state
+        self._head_bytes = self._progress = self._idle_looks = 0
+        self._last_wait: tuple[Any, ...] | None = None
+        self._look_later()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_look.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The request's headers are larger than the limit of {MAX_HEAD_BYTES >> 10} KB.")
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = 0
+        self._progress += 1
+        super().on_headers_complete()
+        if self.cycle and self.cycle.transport is self.transport and self.scope["method"] == "POST":
+            self.cycle.transport = _OneWrite(self.transport)  # type: ignore[assignment]
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        # The rest of a body that was refused is no reason to keep the connection.
+        self._progress += not self.cycle.response_complete
+        super().on_body(body)
+
+    def resume_writing(self) -> None:
+        self._progress += 1
+        super().resume_writing()
+
+    def _look_later(self) -> None:
+        self._next_look = self.loop.call_later(settings.CALLGATE_CLIENT_TIMEOUT / _LOOKS, self._look)
+
+    def _look(self) -> None:
+        wait = self._waiting_for_client()
+        self._idle_looks = self._idle_looks + 1 if wait and wait == self._last_wait else 0
+        self._last_wait = wait
+        if self._idle_looks < _LOOKS:
+            self._look_later()
+        else:
+            # Closing would wait for the client to read what is buffered.
+            self.transport.abort()
+
+    def _waiting_for_client(self) -> tuple[Any, ...] | None:
+        """A value that stays the same for as long as the client does nothing. None when the turn is ours."""
+        if unsent := self.transport.get_write_buffer_size():
+            return "to read", unsent, self._progress
+        if self.cycle is None or self.cycle.response_complete:
+            return None if self.timeout_keep_alive_task else ("to ask", self._progress)
+        if self.cycle.more_body and not self.flow.read_paused:
+            return "to send", self._progress
+        return None
