@@ -1,6 +1,7 @@
 """What to paste into an MCP client, so that it goes through Callgate."""
 
 import json
+import re
 
 from django.template.loader import render_to_string
 
@@ -36,4 +37,6 @@ def for_wrap(origin: str) -> Snippet:
 
 
 def _config(name: str, entry: object) -> str:
-    return json.dumps({"mcpServers": {name: entry}}, indent=2)
+    text = json.dumps({"mcpServers": {name: entry}}, indent=2)
+    # A command line reads best on one line.
+    return re.sub(r"(?s)\[\n.*?\]", lambda found: json.dumps(json.loads(found[0])), text)

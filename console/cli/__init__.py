@@ -2,7 +2,7 @@
 
 import click
 
-from console.cli import bootstrap, demo, policy_files, serve, worker
+from console.cli import backup, bootstrap, demo, policy_files, serve, upkeep, worker, wrap
 
 
 @click.group()
@@ -15,5 +15,11 @@ main.add_command(serve.serve)
 main.add_command(demo.demo)
 main.add_command(bootstrap.bootstrap)
 main.add_command(worker.worker)
+main.add_command(wrap.wrap)
 main.add_command(policy_files.check)
 main.add_command(policy_files.apply)
+main.add_command(backup.backup)
+main.add_command(backup.restore)
+main.add_command(upkeep.rotate_secret)
+main.add_command(upkeep.reset_password)
+main.add_command(upkeep.setup_link)

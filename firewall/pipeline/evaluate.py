@@ -1,5 +1,7 @@
 """Evaluate: an agent that runs its own tools asks about one call."""
 
+from msgspec import Struct
+
 from firewall import event_ids
 from firewall.engine.call import Stage
 from firewall.engine.jsontext import JsonObject
@@ -8,23 +10,48 @@ from firewall.engine.schema import AskedCall
 from firewall.engine.validation import PolicyError, parse_asked
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.requests import unreadable_request
-from firewall.pipeline.rulings import TOO_LARGE, Ruling, is_too_large, ruling_on
+from firewall.pipeline.rulings import TOO_LARGE, Ruling, decide_call, is_too_large, ruling_on
 from firewall.pipeline.run_names import storable_run_name
 from firewall.wire import documents
 from firewall.wire.errors import Refusal, Unreadable
+from firewall.wire.mcp.messages import Message, message_of
+from firewall.wire.server_names import is_server_name
 from firewall.wire.tools import Tool
 
 
-def read_question(exchange: Exchange, body: bytes) -> AskedCall:
+class AskedMessage(Struct):
+    """An MCP request to rule on, or with `reply` a message of the server's to screen. The request may then be empty."""
+
+    server: str
+    request: Message
+    reply: Message | None
+    ticket: str
+
+
+def read_question(exchange: Exchange, body: bytes) -> AskedCall | AskedMessage:
     try:
         document = documents.parse(body)
         exchange.run_id = storable_run_name(documents.text_at(document, "run_id")) or exchange.run_id
         document.pop("run_id", None)
-        return parse_asked(document)
+        return _read_message(document, body) if "mcp" in document else parse_asked(document)
     except Unreadable as fault:
         raise unreadable_request(fault) from None
     except PolicyError as error:
         raise Refusal(400, "invalid_request", str(error)) from None
+
+
+def _read_message(document: JsonObject, body: bytes) -> AskedMessage:
+    question, server = documents.object_at(document, "mcp"), documents.text_at(document, "server")
+    if document.keys() - {"server", "mcp"} or question.keys() - {"request", "reply", "ticket"}:
+        raise Unreadable("`mcp` takes `request`, `reply` and `ticket`, and only `server` and `run_id` beside it")
+    if not is_server_name(server):
+        raise Unreadable("`server` is not a server's name")
+    # The body stands in for each message's own bytes: it gives their size, and an edit drops it.
+    request, reply = (
+        message_of(part, body) if (part := documents.object_at(question, field)) else None
+        for field in ("request", "reply")
+    )
+    return AskedMessage(server, request or Message({}, "", None, {}), reply, documents.text_at(question, "ticket"))
 
 
 def rule_on_question(exchange: Exchange, asked: AskedCall, stage: Stage, size: int) -> list[Ruling]:
@@ -33,10 +60,20 @@ def rule_on_question(exchange: Exchange, asked: AskedCall, stage: Stage, size: i
         raise Refusal(413, "arguments_too_large", f"The call cannot be judged: {TOO_LARGE}.")
     tool = Tool(asked.tool_name, server=asked.server)
     call = exchange.call_of(tool, stage, payload, skill=asked.skill_name, destination=asked.destination)
+    # As on the server's own route, where a tool that is hidden cannot be called.
+    if asked.server and stage == "mcp":
+        return [ruling_on(exchange, *decide_call(exchange, call, size))]
     return [ruling_on(exchange, call, exchange.decide(call))]
 
 
 def answer_to(asked: AskedCall, ruling: Ruling) -> JsonObject:
+    answer, cleaned = verdict_of(ruling), ruling.decision.cleaned
+    if ruling.decision.verdict == "mask":
+        answer["result"] = text_of_result(asked.result, cleaned) if isinstance(asked.result, str) else cleaned
+    return answer
+
+
+def verdict_of(ruling: Ruling) -> JsonObject:
     decision = ruling.decision
     answer: JsonObject = {
         "verdict": decision.verdict,
@@ -51,7 +88,4 @@ def answer_to(asked: AskedCall, ruling: Ruling) -> JsonObject:
         answer["message"] = ruling.message
     elif decision.verdict == "sanitize":
         answer["arguments"] = decision.cleaned
-    elif decision.verdict == "mask":
-        is_text = isinstance(asked.result, str)
-        answer["result"] = text_of_result(asked.result, decision.cleaned) if is_text else decision.cleaned
     return answer

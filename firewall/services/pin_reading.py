@@ -11,7 +11,7 @@ from firewall.models import PinnedTool
 
 # Comparing is quadratic at worst, so longer texts are shown whole, before and after.
 _MAX_COMPARED_WORDS = 600
-_WORD = re.compile(r"\w+\s*|\W\s*")
+_WORD = re.compile(r"\w+ ?|\W")
 _PLAIN_KEY = re.compile(r"[\w$-]+", re.ASCII)
 
 

@@ -10,7 +10,7 @@ from firewall.gateway.judge import Judge
 from firewall.gateway.mcp import rounds
 from firewall.gateway.mcp.outlet import Outlet
 from firewall.gateway.mcp.seals import Seals
-from firewall.gateway.servers import Server
+from firewall.gateway.servers import Server, ToolSource
 from firewall.pipeline.pins import marked
 from firewall.pipeline.rulings import Ruling, as_later_round
 from firewall.wire import identity_headers
@@ -26,9 +26,9 @@ _PARAM_PREFIX = names.PARAM_PREFIX.encode()
 
 
 class Visit:
-    def __init__(self, judge: Judge, connection: Connection, outlet: Outlet) -> None:
+    def __init__(self, judge: Judge, connection: Connection, outlet: Outlet, *, holds: bool = True) -> None:
         self.judge, self.connection, self.outlet = judge, connection, outlet
-        self.exchange = judge.exchange
+        self.exchange, self._holds = judge.exchange, holds
         # The ruling on this request's call, when a later round of it must not be taken for a new one.
         self._remembered: Ruling | None = None
         self.seals = Seals(self.exchange)
@@ -71,7 +71,7 @@ class Visit:
         own = self.connection.header(b"authorization") if server.passthrough else ""
         return server.headers_for(self.exchange.caller.user, "" if self.judge.secret in own else own)
 
-    async def rule_on_call(self, request: Message, server: Server, known_as: str = "") -> Ruling:
+    async def rule_on_call(self, request: Message, server: ToolSource, known_as: str = "") -> Ruling:
         """A request that passes is left as it must go to the server."""
         tool, payload = calls.read_call(request, server.name)
         if (reason := server.withheld.get(tool.name)) and not self.exchange.caller.fault:
@@ -86,6 +86,7 @@ class Visit:
             size=size,
             name=known_as,
             call_id=str(request.id),
+            hold=self._holds,
             keep_alive=self.outlet.keep_alive,
             amend=None if approval_id is None else partial(as_later_round, approval_id=approval_id),
         )
@@ -99,7 +100,7 @@ class Visit:
         if self._remembered:
             rounds.grant(self.seals, self._remembered, response, self.exchange.clock())
 
-    async def visible(self, server: Server, definitions: list[JsonObject]) -> list[JsonObject]:
+    async def visible(self, server: ToolSource, definitions: list[JsonObject]) -> list[JsonObject]:
         """The definitions that this caller is shown. The same list when nothing is to change."""
         withheld = await server.check_listing(definitions)
         hidden = {} if self.is_shadow else withheld

@@ -1,0 +1,195 @@
+"""The messages between a client and its server. What the policy need not change goes on byte for byte."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import jiter
+from cachetools import LRUCache
+
+from console.wrap.gateway import Gateway, NoVerdict
+from console.wrap.pipes import MAX_LINE_BYTES, Peer
+from firewall.engine import jsontext
+from firewall.wire.errors import Unreadable
+from firewall.wire.mcp import calls, messages, methods, protocol
+from firewall.wire.mcp.calls import TARGET_FIELDS
+from firewall.wire.mcp.messages import Message
+from firewall.wire.mcp.results import Carried
+
+logger = logging.getLogger(__name__)
+
+_SCREENED = frozenset(("tools/list", *TARGET_FIELDS, *methods.TASK_METHODS))
+
+
+@dataclass
+class _Sent:
+    """A request that the server has yet to answer."""
+
+    request: Message
+    is_screened: bool
+    ticket: str = ""
+
+
+class Conversation:
+    def __init__(self, client: Peer, server: Peer, gateway: Gateway) -> None:
+        self._client, self._server, self._gateway = client, server, gateway
+        self._judged: dict[Any, asyncio.Task[None]] = {}
+        self._sent: dict[Any, _Sent] = {}
+        self._tickets: LRUCache[bytes, str] = LRUCache(1000)
+        self._deliveries: set[asyncio.Task[None]] = set()
+
+    @property
+    def running(self) -> list[_Sent]:
+        """The calls that the server is at work on."""
+        return [sent for sent in self._sent.values() if sent.request.method in TARGET_FIELDS]
+
+    async def follow_client(self) -> None:
+        """Until it has no more to say. Its last calls may still be with the gateway then."""
+        while (line := await self._client.read()) is not None:
+            try:
+                if line.strip():
+                    await self._from_client(_read(line))
+            except Unreadable as fault:
+                text = f"Callgate cannot read this message: {fault}."
+                await self._tell_client(messages.error(_id_in(line), protocol.INVALID_REQUEST, text))
+
+    async def follow_server(self) -> None:
+        """Until it has no more to say, and all of that has been delivered."""
+        while (line := await self._server.read()) is not None:
+            try:
+                if line.strip():
+                    await self._from_server(_read(line))
+            except Unreadable as fault:
+                await self._drop(line, fault)
+        await asyncio.gather(*self._deliveries)
+
+    async def finish_judging(self, seconds: float) -> None:
+        """A call that is still held after that is given up: nobody is left to use its result."""
+        if self._judged:
+            await asyncio.wait(self._judged.values(), timeout=seconds)
+        for task in self._judged.values():
+            task.cancel()
+
+    async def _from_client(self, message: Message) -> None:
+        if not methods.is_known(message):
+            if message.id is not None:
+                text = "Callgate cannot judge this method, so it does not pass it on."
+                await self._tell_client(messages.error(message.id, protocol.METHOD_NOT_FOUND, text))
+            return
+        if message.method and message.id is not None:
+            # Only its id says which request a response is for, and so which rules it must meet.
+            if message.id in self._sent or message.id in self._judged:
+                raise Unreadable("its `id` is that of a request which is still open")
+            if message.method in TARGET_FIELDS:
+                self._judged[message.id] = asyncio.create_task(self._call(message, calls.read_call(message)[0].name))
+                return
+            self._sent[message.id] = _Sent(message, message.method in _SCREENED)
+        elif message.method == "notifications/cancelled" and type(named := message.params.get("requestId")) in (
+            str,
+            int,
+        ):
+            self._sent.pop(named, None)
+            if task := self._judged.pop(named, None):
+                task.cancel()
+                return
+        await self._server.write(message.encoded())
+
+    async def _call(self, request: Message, name: str) -> None:
+        ticket = self._tickets.pop(_round_of(request, request.params.get("requestState")), "")
+        try:
+            verdict = await self._gateway.rule_on(request, ticket)
+            refusal = None if verdict.passes else verdict.message
+        except NoVerdict as why:
+            logger.warning("Blocked a call: %s.", why)
+            refusal = f'tool "{name}" blocked by firewall: {why}.'
+        del self._judged[request.id]
+        if refusal is not None:
+            return await self._tell_client(messages.blocked(request, refusal))
+        if verdict.arguments is not None:
+            calls.put_arguments(request, verdict.arguments)
+        self._sent[request.id] = _Sent(request, verdict.judges_results, verdict.ticket)
+        return await self._server.write(request.encoded())
+
+    async def _from_server(self, message: Message) -> None:
+        if message.method:
+            # One at a time, so that progress arrives in order and ahead of its result.
+            return await self._pass_aside(message)
+        if (sent := self._sent.pop(message.id, None)) is None:
+            return None
+        if sent.ticket and message.result.get("resultType") == "input_required":
+            self._tickets[_round_of(sent.request, message.result.get("requestState"))] = sent.ticket
+        if sent.is_screened:
+            return self._in_background(self._pass_screened(sent.request, message))
+        if sent.request.method == "initialize":
+            methods.drop_task_listing(message)
+        return await self._tell_client(message)
+
+    async def _pass_screened(self, request: Message, response: Message) -> None:
+        try:
+            await self._client.write(await self._gateway.screened(_outline(request), response))
+        except NoVerdict as why:
+            logger.warning("Withheld an answer: %s.", why)
+            await self._withhold(request, str(why))
+
+    async def _pass_aside(self, message: Message) -> None:
+        """A notification or a request of the server's: logs, progress and sampling can all carry a result."""
+        # On stdio nothing says which call it belongs to. With several open, it meets the rules of every tool.
+        running = self.running
+        if not Carried(message).needs_judging or (running and not any(sent.is_screened for sent in running)):
+            return await self._tell_client(message)
+        request = _outline(running[0].request) if len(running) == 1 else None
+        try:
+            await self._client.write(await self._gateway.screened(request, message))
+        except NoVerdict as why:
+            logger.warning("Withheld a message of the server's: %s.", why)
+            if message.id is not None:
+                refusal = messages.error(message.id, protocol.INTERNAL_ERROR, f"Withheld by firewall: {why}.")
+                self._in_background(self._server.write(refusal.encoded()))
+        return None
+
+    async def _drop(self, line: bytes, fault: Unreadable) -> None:
+        """Whoever waits for what cannot be read is told. Of a line that was cut off, that may be anyone."""
+        logger.warning("Dropped a line from the server: %s.", fault)
+        named = _id_in(line)
+        for request_id in list(self._sent) if named is None and len(line) > MAX_LINE_BYTES else [named]:
+            if sent := self._sent.pop(request_id, None):
+                await self._withhold(sent.request, str(fault))
+
+    async def _withhold(self, request: Message, why: str) -> None:
+        text = f"The server answered, but its answer was withheld by firewall: {why}."
+        await self._tell_client(messages.blocked(request, text))
+
+    async def _tell_client(self, message: Message) -> None:
+        await self._client.write(message.encoded())
+
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        self._deliveries.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._deliveries.discard)
+
+
+def _read(line: bytes) -> Message:
+    if len(line) > MAX_LINE_BYTES:
+        raise Unreadable(f"it is larger than the limit of {MAX_LINE_BYTES >> 20} MB")
+    return messages.read_message(line)
+
+
+def _id_in(line: bytes) -> str | int | None:
+    """Of a message that cannot be read strictly, or whole."""
+    with suppress(ValueError):
+        document = jiter.from_json(line, partial_mode=True)
+        if isinstance(document, dict) and type(request_id := document.get("id")) in (str, int):
+            return request_id
+    return None
+
+
+def _outline(request: Message) -> Message:
+    """Enough to name the tool that a reply comes from."""
+    field = TARGET_FIELDS.get(request.method)
+    return messages.request(request.id, request.method, {field: request.params[field]} if field else {})
+
+
+def _round_of(request: Message, state: object) -> bytes:
+    return jsontext.dumps([_outline(request).params, state])

@@ -1,0 +1,111 @@
+"""Asking the gateway. Anything but a clear answer is `NoVerdict`."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+import aiohttp
+import msgspec
+from msgspec import Struct
+from yarl import URL
+
+from console.wrap.pipes import MAX_LINE_BYTES
+from firewall.engine import jsontext
+from firewall.engine.jsontext import JsonObject
+from firewall.net.client import Client
+from firewall.wire import documents
+from firewall.wire.errors import Unreadable
+from firewall.wire.mcp.messages import Message
+
+PATIENCE_SECONDS = 30
+
+_POLL_SECONDS = 0.5
+# A mask can be longer than what it hides.
+_MAX_ANSWER_BYTES = 4 * MAX_LINE_BYTES
+_PASSING = ("allow", "audit", "sanitize")
+_NOT_CALLGATE = "the gateway does not answer as Callgate does"
+
+
+class NoVerdict(Exception):
+    """The message says why, and holds no secret."""
+
+
+class Verdict(Struct):
+    verdict: str
+    judges_results: bool
+    message: str = ""
+    # The cleaned ones.
+    arguments: JsonObject | None = None
+    approval_id: int = 0
+    wait_seconds: float = 0
+    # Lets the call's next round of input through on the same approval.
+    ticket: str = ""
+
+    @property
+    def passes(self) -> bool:
+        return self.verdict in _PASSING
+
+
+class Gateway:
+    def __init__(self, url: str, headers: Mapping[str, str], server: str) -> None:
+        self._root, self._server = URL(url) / "api/v1/firewall", server
+        self._headers = {**headers, "content-type": "application/json"}
+        self._client = Client()
+
+    async def rule_on(self, request: Message, ticket: str) -> Verdict:
+        """A call that needs approval waits for it here, as long as the policy says."""
+        verdict = await self._verdict(request, ticket)
+        if verdict.verdict != "pending_approval":
+            return verdict
+        is_decided = await self._await_decision(verdict.approval_id, verdict.wait_seconds)
+        return await self._verdict(request, ticket) if is_decided else verdict
+
+    async def screened(self, request: Message | None, reply: Message) -> bytes:
+        """A message of the server's as the client may have it."""
+        answer = await self._evaluate({"request": request and request.document, "reply": msgspec.Raw(reply.encoded())})
+        if "reply" not in answer:
+            raise NoVerdict(_NOT_CALLGATE)
+        return reply.encoded() if answer["reply"] is None else jsontext.dumps(answer["reply"])
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _verdict(self, request: Message, ticket: str) -> Verdict:
+        # As its very bytes, so that the gateway sees a repeated key.
+        answer = await self._evaluate({"request": msgspec.Raw(request.encoded()), "ticket": ticket})
+        try:
+            return msgspec.convert(answer, Verdict)
+        except msgspec.ValidationError:
+            raise NoVerdict(_NOT_CALLGATE) from None
+
+    async def _await_decision(self, approval_id: int, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while True:
+                    await asyncio.sleep(_POLL_SECONDS)
+                    # A call stays held through a restart of the gateway.
+                    with suppress(NoVerdict):
+                        if (await self._send("GET", f"approvals/{approval_id}")).get("status") != "pending":
+                            return True
+        return False
+
+    async def _evaluate(self, question: JsonObject) -> JsonObject:
+        return await self._send("POST", "evaluate", jsontext.dumps({"server": self._server, "mcp": question}))
+
+    async def _send(self, method: str, path: str, body: bytes | None = None) -> JsonObject:
+        try:
+            async with (
+                asyncio.timeout(PATIENCE_SECONDS),
+                await self._client.request(method, self._root / path, self._headers, body) as reply,
+            ):
+                answer = documents.parse(await reply.read(_MAX_ANSWER_BYTES) or b"")
+            if reply.status == 200:
+                return answer
+            reason = documents.text_at(documents.object_at(answer, "error"), "message").rstrip(".")
+        except TimeoutError:
+            raise NoVerdict("the gateway did not answer in time") from None
+        except (aiohttp.ClientError, OSError, ValueError):
+            raise NoVerdict("the gateway cannot be reached") from None
+        except Unreadable:
+            raise NoVerdict(_NOT_CALLGATE) from None
+        raise NoVerdict(f"the gateway answered {reply.status}: {reason}")
