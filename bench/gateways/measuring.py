@@ -42,6 +42,7 @@ class Endpoint:
     pid: int | None = None
     start_s: float | None = None
     install_dir: Path | None = None
+    api_token: str = ""  # for Callgate's management API
 
 
 @contextmanager

@@ -21,6 +21,11 @@ EVALUATE = Workload(
     json.dumps({"tool_name": ALLOWED, "arguments": json.loads(ARGUMENTS)}).encode(),
     '"verdict":"allow"',
 )
+HOOK = Workload(
+    "/hooks/claude-code",
+    json.dumps({"hook_event_name": "PreToolUse", "tool_name": ALLOWED, "tool_input": json.loads(ARGUMENTS)}).encode(),
+    "{}",
+)
 
 
 def rules() -> list[dict[str, Any]]:
@@ -62,6 +67,8 @@ def callgate(ports: Ports) -> Iterator[Endpoint]:
             ours.headers = {"Authorization": f"Bearer {create('keys', firewall_policy_id=policy['id'])['key']}"}
             del ours.workloads["mcp"]
             ours.workloads["evaluate"] = EVALUATE
+            ours.workloads["hook"] = HOOK
             ours.probes = {name: probe for name, probe in DENIAL_PROBES.items() if name in ours.workloads}
+            ours.api_token = token
             verify(ours)
             yield ours

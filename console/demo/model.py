@@ -1,6 +1,7 @@
 """A model that makes the call that its prompt spells out as JSON, and otherwise says that it is scripted."""
 
 import json
+import random
 import secrets
 from typing import Any
 
@@ -23,7 +24,15 @@ async def _complete(request: web.Request) -> web.Response:
             message |= {"content": None, "tool_calls": [call]}
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
     head = {"id": "chatcmpl-demo", "object": "chat.completion", "created": 0, "model": body.get("model")}
-    return web.json_response({**head, "choices": [choice]})
+    return web.json_response({**head, "choices": [choice], "usage": _usage(body)})
+
+
+def _usage(body: Any) -> dict[str, Any]:
+    """As for an agent some way into its work, whose long history is mostly cached."""
+    chance = random.Random(json.dumps(body))
+    prompt = chance.randrange(8_000, 90_000)
+    details = {"cached_tokens": prompt * 3 // 4}
+    return {"prompt_tokens": prompt, "completion_tokens": chance.randrange(80, 1_500), "prompt_tokens_details": details}
 
 
 def _last_prompt(body: Any) -> object:
