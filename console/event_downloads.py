@@ -1,7 +1,5 @@
 """An event as a document, and a whole filtered log as a CSV or JSON Lines download."""
 
-import csv
-import io
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
@@ -15,6 +13,7 @@ from firewall.engine import jsontext
 from firewall.services.event_filter import EventFilter
 from firewall.services.event_records import EventRecord
 from firewall.services.event_search import search
+from firewall.services.spreadsheets import cell_of, write_rows
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
 BATCH_EVENTS = 500
@@ -56,8 +55,6 @@ CSV_COLUMNS = (
     "facts",
 )
 FACT_FIELDS = ("caller", "lookups", "failed_lookups", "spent_cents", "working_directory")
-# A spreadsheet runs a cell that starts with one of these, the full-width forms included.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def document_of(event: EventRecord) -> dict[str, Any]:
@@ -92,12 +89,12 @@ def download(request: HttpRequest, workspace_id: int, wanted: EventFilter, file_
 
 def _chunks(workspace_id: int, wanted: EventFilter, file_format: str) -> Iterator[bytes]:
     if file_format == "csv":
-        yield _csv([CSV_COLUMNS])
+        yield write_rows([CSV_COLUMNS])
     while True:
         page = search(workspace_id, wanted, limit=BATCH_EVENTS)
         documents = map(document_of, page.events)
         if file_format == "csv":
-            yield _csv([[_cell(document[name]) for name in CSV_COLUMNS] for document in documents])
+            yield write_rows([[cell_of(document[name]) for name in CSV_COLUMNS] for document in documents])
         else:
             yield b"".join(jsontext.dumps(document) + b"\n" for document in documents)
         if page.cursor is None:
@@ -108,18 +105,3 @@ def _chunks(workspace_id: int, wanted: EventFilter, file_format: str) -> Iterato
 async def _one_by_one(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
     while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
         yield chunk
-
-
-def _csv(rows: list[Any]) -> bytes:
-    text = io.StringIO()
-    # Every cell is quoted, or a spreadsheet that splits at semicolons would find a new cell inside one.
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
-    return text.getvalue().encode()
-
-
-def _cell(value: Any) -> str:
-    if value is None or value in ([], {}):
-        return ""
-    text = value if isinstance(value, str) else jsontext.dumps(value).decode()
-    text = text.replace("\0", "\u2400").encode(errors="replace").decode()
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r", "\n")) else text

@@ -1,12 +1,18 @@
 from typing import Any
 
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from console import caller_downloads
 from console.api.base import Collection, StrictSerializer
 from firewall.models import KnownCaller
-from firewall.services import callers
+from firewall.services import caller_files, callers
 from workspaces.models import Role
 
 
@@ -18,10 +24,35 @@ class CallerSerializer(StrictSerializer):
     created_at = serializers.DateTimeField(read_only=True)
 
 
+class CallerQuery(serializers.Serializer[Any]):
+    user = serializers.CharField(required=False, help_text="Exactly this user.")
+    q = serializers.CharField(required=False, help_text="Text in the user, the role or the attributes.")
+
+
+class ImportQuery(StrictSerializer):
+    dry_run = serializers.BooleanField(default=False, help_text="Only say what would change.")
+    remove_missing = serializers.BooleanField(default=False, help_text="Remove the callers that the file lacks.")
+
+
+class ImportSummary(serializers.Serializer[Any]):
+    added = serializers.IntegerField()
+    changed = serializers.IntegerField()
+    removed = serializers.IntegerField()
+    unchanged = serializers.IntegerField()
+    columns = serializers.ListField(child=serializers.CharField())
+    changes = serializers.ListField(child=serializers.DictField(), help_text="The first 50 of each kind.")
+
+
+@extend_schema_view(list=extend_schema(parameters=[CallerQuery]))
 class Callers(Collection):
     queryset = KnownCaller.objects.all()
     serializer_class = CallerSerializer
     read_role, write_role = Role.DEVELOPER, Role.ADMIN
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        query = self._query(CallerQuery)
+        rows = callers.search(queryset, query.get("q", ""))
+        return rows.filter(user=query["user"]) if "user" in query else rows
 
     def create(self, request: Request) -> Response:
         return self.reply(callers.create_caller(actor=self.actor, **self.validated()), 201)
@@ -33,3 +64,23 @@ class Callers(Collection):
     def destroy(self, request: Request, **_: Any) -> Response:
         callers.delete_caller(self.get_object(), actor=self.actor)
         return Response(status=204)
+
+    @extend_schema(parameters=[ImportQuery], request={"text/csv": OpenApiTypes.STR}, responses=ImportSummary)
+    @action(detail=False, methods=["post"], url_path="import", url_name="import")
+    def import_file(self, request: Request) -> Response:
+        """The body is a CSV file. It is imported whole or not at all."""
+        query = self._query(ImportQuery)
+        data = request.stream.read(caller_files.MAX_FILE_BYTES + 1) if request.stream else b""
+        if query.pop("dry_run"):
+            return Response(caller_files.preview(self.actor.workspace_id, data, **query).summary())
+        return Response(caller_files.import_callers(data, actor=self.actor, **query).summary())
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
+    @action(detail=False)
+    def export(self, request: Request) -> HttpResponse:
+        return caller_downloads.download(self.actor.workspace_id)
+
+    def _query(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+        query = shape(data=self.request.query_params)
+        query.is_valid(raise_exception=True)
+        return dict(query.validated_data)

@@ -3,6 +3,8 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from msgspec import structs
 
 from firewall.engine.call import Caller
@@ -10,6 +12,8 @@ from firewall.models import KnownCaller
 from workspaces import access, audit
 from workspaces.fields import printable
 from workspaces.models import Membership, Role
+
+SEARCHED = ("user", "role", "attribute_text")
 
 # Enough to meet the attributes in use without reading a large directory.
 _SAMPLE = 500
@@ -40,6 +44,16 @@ def delete_caller(caller: KnownCaller, *, actor: Membership) -> None:
     with access.changing(actor, Role.ADMIN, caller):
         audit.record(actor=actor, action="caller.deleted", target=caller)
         caller.delete()
+
+
+def searchable(rows: QuerySet[KnownCaller]) -> QuerySet[KnownCaller]:
+    """With all the fields of `SEARCHED`."""
+    return rows.alias(attribute_text=Cast("attributes", TextField()))
+
+
+def search(rows: QuerySet[KnownCaller], text: str) -> QuerySet[KnownCaller]:
+    matches = Q(*((f"{field}__icontains", text) for field in SEARCHED), _connector=Q.OR)
+    return searchable(rows).filter(matches) if text else rows
 
 
 def attribute_names(workspace_id: int) -> list[str]:

@@ -56,7 +56,7 @@ API = {
     **each(ADMIN, ADMIN, "api:audit-feed"),
     **each(DEVELOPER, DEVELOPER, "api:runs api:run api:run-timeline api:spend"),
     **each(ADMIN, ADMIN, "api:price-list api:price-detail"),
-    **each(DEVELOPER, ADMIN, "api:caller-list api:caller-detail"),
+    **each(DEVELOPER, ADMIN, "api:caller-list api:caller-detail api:caller-import api:caller-export"),
     **each(ADMIN, ADMIN, "api:lookup-list api:lookup-detail api:lookup-try"),
     **each(OWNER, OWNER, "api:transfer"),
 }

@@ -1,0 +1,221 @@
+"""The directory of callers as CSV: a column `user`, a column `role`, and a column for each attribute."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.db import connection
+from django.utils import timezone
+
+from firewall.engine import jsontext
+from firewall.engine.values import embedded_json
+from firewall.models import KnownCaller
+from firewall.models.callers import MAX_ATTRIBUTES, validate_attribute_name
+from firewall.services import spreadsheets, sql
+from firewall.services.spreadsheets import Row, cell_of, text_in
+from workspaces import access, audit
+from workspaces.fields import printable
+from workspaces.models import Membership, Role, Workspace
+
+MAX_FILE_BYTES = 16 * 2**20
+MAX_ROWS = 200_000
+MAX_PROBLEMS = 20
+# How many changes a preview, or the audit log, shows one by one.
+SHOWN = 50
+
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+_FIELDS = [KnownCaller._meta.get_field(name) for name in ("user", "role", "attributes")]
+
+
+class Entry(NamedTuple):
+    role: str
+    attributes: dict[str, Any]
+
+
+class Change(NamedTuple):
+    user: str
+    # None when the caller is new, and when they are removed.
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def action(self) -> str:
+        return "added" if self.before is None else "removed" if self.after is None else "changed"
+
+    @property
+    def differences(self) -> dict[str, dict[str, Any]]:
+        old, new = ({"role": side.role or None, **side.attributes} if side else {} for side in self[1:])
+        return audit.difference(dict.fromkeys(new) | old, dict.fromkeys(old) | new)
+
+
+@dataclass
+class Plan:
+    # The names that the file's columns are read as.
+    columns: list[str]
+    changes: list[Change] = field(default_factory=list)
+    unchanged: int = 0
+
+    def summary(self) -> dict[str, Any]:
+        by_action: dict[str, list[Change]] = {"removed": [], "changed": [], "added": []}
+        for change in self.changes:
+            by_action[change.action].append(change)
+        shown = [change for changes in by_action.values() for change in changes[:SHOWN]]
+        return {
+            **{action: len(changes) for action, changes in by_action.items()},
+            "unchanged": self.unchanged,
+            "columns": self.columns,
+            "changes": [{"user": each.user, "action": each.action, "fields": each.differences} for each in shown],
+        }
+
+
+def export(workspace_id: int) -> bytes:
+    directory = _directory(workspace_id)
+    names = sorted(_attribute_names(directory))
+    rows = ([user, role, *map(attributes.get, names)] for user, (role, attributes) in directory.items())
+    # Without the mark, Excel does not read the file as UTF-8.
+    start = codecs.BOM_UTF8 + spreadsheets.write_rows([["user", "role", *names]])
+    return start + spreadsheets.write_rows(map(cell_of, row) for row in rows)
+
+
+def preview(workspace_id: int, data: bytes, *, remove_missing: bool = False) -> Plan:
+    """What importing would change. Raises `ValidationError`, under `file`, with the rows at fault."""
+    if len(data) > MAX_FILE_BYTES:
+        raise ValidationError({"file": f"The file is over the limit of {MAX_FILE_BYTES >> 20} MB."})
+    directory = _directory(workspace_id)
+    try:
+        rows = spreadsheets.read_table(data, "user")
+        header = next(rows)
+        plan = Plan(_columns(header, _attribute_names(directory)))
+        listed = _entries(rows, header, plan.columns, directory)
+    except spreadsheets.Unreadable as fault:
+        raise ValidationError({"file": str(fault)}) from None
+    plan.changes = [Change(user, old, new) for user, new in listed.items() if new != (old := directory.get(user))]
+    plan.columns, plan.unchanged = list(filter(None, plan.columns)), len(listed) - len(plan.changes)
+    if remove_missing:
+        plan.changes += [Change(user, old, None) for user, old in directory.items() if user not in listed]
+    return plan
+
+
+def import_callers(data: bytes, *, actor: Membership, remove_missing: bool = False) -> Plan:
+    """All of the file, or none of it."""
+    workspace = Workspace.objects.get(pk=actor.workspace_id)
+    # Worked out before the lock, which on SQLite every agent waits for.
+    revision, plan = workspace.revision, preview(workspace.pk, data, remove_missing=remove_missing)
+    with access.changing(actor, Role.ADMIN):
+        workspace.refresh_from_db()
+        if workspace.revision != revision:
+            plan = preview(workspace.pk, data, remove_missing=remove_missing)
+        if plan.changes:
+            _write(workspace.pk, plan.changes)
+            audit.record(actor=actor, action="callers.imported", target=workspace, details=plan.summary())
+    return plan
+
+
+def _directory(workspace_id: int) -> dict[str, Entry]:
+    rows = KnownCaller.objects.filter(workspace_id=workspace_id).values_list("user", "role", "attributes")
+    return {user: Entry(role, attributes) for user, role, attributes in rows}
+
+
+def _attribute_names(directory: dict[str, Entry]) -> set[str]:
+    return {name for entry in directory.values() for name in entry.attributes}
+
+
+def _columns(header: Row, in_use: Collection[str]) -> list[str]:
+    """“Customer ID” is `customer_id`, unless the directory already spells it otherwise. `customerId` stays."""
+    spellings = {name.lower(): name for name in (*sorted(in_use), "user", "role")}
+    columns: list[str] = []
+    for position, title in enumerate(header.cells, 1):
+        name = re.sub(r"\s+", "_", unicodedata.normalize("NFC", title))
+        if name not in in_use:
+            name = spellings.get(name.lower()) or (name if name[:1].islower() and title == name else name.lower())
+        try:
+            if name and name in columns:
+                raise ValidationError(f"Two columns are named {name}.")
+            if len(columns) - columns.count("") >= MAX_ATTRIBUTES + 2 and name:
+                raise ValidationError(f"A caller takes at most {MAX_ATTRIBUTES} attributes.")
+            if name not in ("", "user", "role"):
+                validate_attribute_name(name)
+        except ValidationError as error:
+            place = f"Row {header.number}, column {position} (“{printable(title[:40])}”)"
+            raise spreadsheets.Unreadable(f"{place}: {error.message}") from None
+        columns.append(name)
+    return columns
+
+
+def _entries(rows: Iterator[Row], header: Row, columns: list[str], directory: dict[str, Entry]) -> dict[str, Entry]:
+    listed: dict[str, Entry] = {}
+    first_rows: dict[str, int] = {}
+    problems: list[str] = []
+    for count, row in enumerate(rows):
+        if count >= MAX_ROWS:
+            raise spreadsheets.Unreadable(f"The file has more than the limit of {MAX_ROWS:,} rows.")
+        # Joined exports repeat it.
+        if row.cells == header.cells:
+            continue
+        try:
+            user, entry = _entry(row.cells, columns, directory)
+            if listed.setdefault(user, entry) != entry:
+                raise ValidationError(f"Row {first_rows[user]} has the same user, with other values.")
+            first_rows.setdefault(user, row.number)
+        except ValidationError as error:
+            problems.append(f"Row {row.number}: {' '.join(error.messages)}")
+            if len(problems) == MAX_PROBLEMS:
+                problems.append("The rest of the file was not checked.")
+                break
+    if problems or not listed:
+        raise ValidationError({"file": problems or ["The file has a header, but no callers."]})
+    return listed
+
+
+def _entry(cells: list[str], columns: list[str], directory: dict[str, Entry]) -> tuple[str, Entry]:
+    """A column that the file lacks leaves its value as it is. An empty cell erases it."""
+    for position, cell in enumerate(cells):
+        if cell and (position >= len(columns) or not columns[position]):
+            raise ValidationError(f"Column {position + 1} has no name. Name it, or quote the cell that spills into it.")
+        if _ROUNDED.fullmatch(cell):
+            raise ValidationError(f"A spreadsheet has rounded {columns[position]} to {cell}. Format it as text.")
+    if any(columns[len(cells) :]):
+        raise ValidationError("This row has fewer cells than the header. Complete it, or remove it if it is a note.")
+    values = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
+    user = text_in(values.pop("user"))
+    if not user:
+        raise ValidationError("The user is empty.")
+    old = directory.get(user) or Entry("", {})
+    role, attributes = text_in(values.pop("role", cell_of(old.role))), dict(old.attributes)
+    for name, cell in values.items():
+        # A cell that is as it was exported keeps its value's type.
+        if cell == cell_of(attributes.get(name)).strip():
+            continue
+        if cell:
+            attributes[name] = value_in(text_in(cell))
+        else:
+            del attributes[name]
+    for model_field, value in zip(_FIELDS, (user, role, attributes), strict=True):
+        try:
+            model_field.run_validators(value)
+        except ValidationError as error:
+            raise ValidationError(f"{model_field.name}: {' '.join(error.messages)}") from None
+    return user, Entry(role, attributes)
+
+
+def value_in(text: str) -> Any:
+    """An attribute as it is typed: text, unless it is a JSON list or object."""
+    value = embedded_json(text)
+    return value if isinstance(value, list | dict) else text
+
+
+def _write(workspace_id: int, changes: list[Change]) -> None:
+    for users in sql.chunked(change.user for change in changes if change.after is None):
+        KnownCaller.objects.filter(workspace_id=workspace_id, user__in=users).delete()
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    rows = [
+        (workspace_id, user, after.role, jsontext.dumps(after.attributes).decode(), now)
+        for user, _, after in changes
+        if after
+    ]
+    merges = {"role": sql.REPLACE, "attributes": sql.REPLACE, "created_at": "{old}"}
+    sql.upsert(KnownCaller, ("workspace_id", "user"), merges, rows)
