@@ -5,7 +5,9 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
 pages_and_api = get_asgi_application()
 
-# The gateway imports models, which need Django set up first.
+# These import models, which need Django set up first.
+from console import front, observing, server  # noqa: E402
 from firewall.gateway.app import Gateway  # noqa: E402
 
-application = Gateway(pages_and_api)
+server.follow_supervisor()
+application = observing.observed(Gateway(front.Front(pages_and_api)))

@@ -3,8 +3,10 @@
 import os
 import secrets
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 
 def folder() -> Path:
@@ -19,31 +21,74 @@ def secret_file() -> Path:
     return folder() / "secret"
 
 
+def fallback_file() -> Path:
+    return folder() / "secret.fallback"
+
+
+def is_secret_in_environment() -> bool:
+    return bool(os.environ.get("CALLGATE_SECRET", "").strip())
+
+
 def read_secret() -> str:
     """The secret that signs sessions and encrypts credentials. Empty while there is none."""
-    if secret := os.environ.get("CALLGATE_SECRET", "").strip():
-        return secret
-    try:
-        return secret_file().read_text(encoding="utf-8-sig").strip()
-    except FileNotFoundError:
-        return ""
+    return os.environ.get("CALLGATE_SECRET", "").strip() or _read(secret_file())
+
+
+def read_fallbacks() -> list[str]:
+    """The other secret of a rotation that is under way. It decrypts, and never encrypts."""
+    other = os.environ.get("CALLGATE_SECRET_FALLBACK", "").strip() or _read(fallback_file())
+    return [other] if other not in ("", read_secret()) else []
+
+
+def read_secrets() -> list[str]:
+    return [each for each in (read_secret(), *read_fallbacks()) if each]
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(48)
+
+
+def make_folder() -> None:
+    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def prepare() -> None:
     """Create what is missing, readable by this user alone."""
-    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder()
     if not os.environ.get("DATABASE_URL") and not database_file().exists():
         # SQLite gives its journal files the database's own permissions.
         database_file().touch(mode=0o600)
     if not read_secret():
-        _generate_secret()
-
-
-def _generate_secret() -> None:
-    # A link appears whole and never replaces a file, so commands that start together agree on one secret.
-    with tempfile.NamedTemporaryFile("w", dir=folder()) as draft:
-        draft.write(secrets.token_urlsafe(48) + "\n")
-        draft.flush()
-        os.fsync(draft.fileno())
+        # Commands that start together agree on the secret of whichever is first.
         with suppress(FileExistsError):
-            os.link(draft.name, secret_file())
+            write_secret(secret_file(), new_secret())
+
+
+def write_secret(path: Path, secret: str, *, replace: bool = False) -> None:
+    with whole_file(path, replace=replace) as file:
+        file.write(f"{secret}\n".encode())
+
+
+@contextmanager
+def whole_file(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
+    """A file for this user alone, which appears whole or not at all. One that is in the way is `FileExistsError`."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
+        draft = Path(scratch, path.name)
+        draft.touch(mode=0o600)
+        with draft.open("r+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        (os.replace if replace else os.link)(draft, path)
+    parent = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(parent)
+    finally:
+        os.close(parent)
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig").strip()
+    except FileNotFoundError:
+        return ""

@@ -1,5 +1,6 @@
 """Readers for the environment variables that configure an instance. A bad value is refused by name."""
 
+import ipaddress
 import math
 import os
 from typing import Any
@@ -25,13 +26,27 @@ def flag(name: str, *, default: bool) -> bool:
         raise ImproperlyConfigured(f"{name} must be true or false.") from None
 
 
-def seconds(name: str, *, default: float) -> float:
+def choice(name: str, *choices: str) -> str:
+    """The first choice is the default."""
+    if (value := text(name, choices[0]).lower()) not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}.")
+    return value
+
+
+def networks(name: str) -> list[str]:
+    try:
+        return [str(ipaddress.ip_network(each, strict=False)) for each in text(name).replace(",", " ").split()]
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} must list addresses or networks, such as 10.0.0.7, 10.1.0.0/16.") from None
+
+
+def seconds(name: str, *, default: float, may_be_zero: bool = False) -> float:
     try:
         value = float(text(name, str(default)))
     except ValueError:
         value = math.nan
-    if not 0 < value < math.inf:
-        raise ImproperlyConfigured(f"{name} must be a number of seconds above 0.")
+    if not (0 < value < math.inf or (may_be_zero and value == 0)):
+        raise ImproperlyConfigured(f"{name} must be a number of seconds{'' if may_be_zero else ' above 0'}.")
     return value
 
 

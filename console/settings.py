@@ -1,4 +1,4 @@
-"""Django settings. What an operator may set comes from the environment, and is listed in docs/running.md."""
+"""Django settings. What an operator may set comes from the environment, and is listed in docs/settings.md."""
 
 from pathlib import Path
 
@@ -16,12 +16,20 @@ ASSETS_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
 DEBUG = environment.flag("CALLGATE_DEBUG", default=False)
 SECRET_KEY = datadir.read_secret()
+SECRET_KEY_FALLBACKS = datadir.read_fallbacks()
 DATABASES = {"default": environment.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = environment.text("REDIS_URL")
 
 CALLGATE_ALLOW_PRIVATE_ADDRESSES = environment.flag("CALLGATE_ALLOW_PRIVATE_ADDRESSES", default=True)
 CALLGATE_UPSTREAM_TIMEOUT = environment.seconds("CALLGATE_UPSTREAM_TIMEOUT", default=600)
+CALLGATE_CLIENT_TIMEOUT = environment.seconds("CALLGATE_CLIENT_TIMEOUT", default=60)
+CALLGATE_DRAIN_SECONDS = environment.seconds("CALLGATE_DRAIN_SECONDS", default=30, may_be_zero=True)
+CALLGATE_DRAIN_NOTICE_SECONDS = environment.seconds("CALLGATE_DRAIN_NOTICE_SECONDS", default=0, may_be_zero=True)
+CALLGATE_TRUSTED_PROXIES = environment.networks("CALLGATE_TRUSTED_PROXIES")
+CALLGATE_METRICS_TOKEN = environment.text("CALLGATE_METRICS_TOKEN")
+CALLGATE_LOG_FORMAT = environment.choice("CALLGATE_LOG_FORMAT", "text", "json")
+CALLGATE_LOG_REQUESTS = environment.flag("CALLGATE_LOG_REQUESTS", default=False)
 
 _public = environment.origin("CALLGATE_PUBLIC_URL")
 CALLGATE_PUBLIC_URL = f"{_public.scheme}://{_public.netloc}" if _public else ""
@@ -76,7 +84,6 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "console.health.HealthMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -200,10 +207,11 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"text": {"()": "console.logs.TextFormatter"}, "json": {"()": "console.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": CALLGATE_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "callgate": {"level": "INFO"},
         "django": {"handlers": [], "level": "WARNING"},
         # A 4xx is logged with its path, which for an invitation is a secret.
         "django.request": {"level": "ERROR"},

@@ -1,8 +1,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 
+from workspaces import access
 from workspaces.fields import printable
 from workspaces.models import AuditEntry, Membership, Workspace
 
@@ -21,8 +22,11 @@ def put_in_force(workspace_id: int) -> None:
     Workspace.objects.filter(id=workspace_id).update(revision=models.F("revision") + 1)
 
 
+@transaction.atomic(savepoint=False)
 def note(*, actor: Membership, action: str, target: models.Model, details: Mapping[str, Any] | None = None) -> None:
     """As `record`, for a change to something that no gateway keeps a copy of."""
+    # So a workspace's entries commit in the order of their ids, and a reader's cursor never passes one.
+    access.lock(actor.workspace_id)
     AuditEntry.objects.create(
         workspace_id=actor.workspace_id,
         actor=actor.user.email,

@@ -58,7 +58,8 @@ class User(AbstractBaseUser):
 class Instance(models.Model):
     """One row, which ties the database to the secret that encrypted its credentials."""
 
-    secret_fingerprint = models.CharField(max_length=64)
+    # Two, with a space between, during a rotation.
+    secret_fingerprint = models.TextField()
 
     def __str__(self) -> str:
         return "this instance"

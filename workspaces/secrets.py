@@ -6,7 +6,7 @@ import secrets
 import string
 from functools import cache
 
-from cryptography.fernet import Fernet
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
@@ -34,7 +34,25 @@ def encrypt(text: str) -> str:
 
 
 def decrypt(token: str) -> str:
-    return _cipher(settings.SECRET_KEY).decrypt(token).decode()
+    return MultiFernet(map(_cipher, held())).decrypt(token).decode()
+
+
+def with_current_secret(token: str) -> str:
+    """The token itself if the current secret made it, else one of the same text that it did."""
+    try:
+        _cipher(settings.SECRET_KEY).decrypt(token)
+    except InvalidToken:
+        return encrypt(decrypt(token))
+    return token
+
+
+def held() -> list[str]:
+    """The instance's secret and, during a rotation, the other one."""
+    return [settings.SECRET_KEY, *map(str, settings.SECRET_KEY_FALLBACKS)]
+
+
+def fingerprint(instance_secret: str) -> str:
+    return salted_hmac("callgate", "fingerprint", secret=instance_secret, algorithm="sha256").hexdigest()
 
 
 def derive(purpose: str) -> str:

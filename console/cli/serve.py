@@ -2,8 +2,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import click
+from django.conf import settings
 
-from console import server
+from console import logs, server
 from console.cli import startup, worker
 
 
@@ -24,16 +25,18 @@ def serve(host: str, port: int, data: Path, workers: int, no_tasks: bool) -> Non
         listener = server.listen(host, port)
     startup.start(data)
     startup.check_secret()
-    from django.conf import settings
-
     from workspaces.services.workspaces import setup_token
 
+    logs.catch_the_rest()
     url = settings.CALLGATE_PUBLIC_URL or server.url_of(listener)
-    if token := setup_token():
+    token = setup_token()
+    if token and settings.CALLGATE_LOG_FORMAT == "json":
+        # Such a log is collected and kept, and whoever reads the link would own the instance.
+        startup.announce("There is no account yet. `callgate setup-link` prints the link that creates the first.")
+    elif token:
         click.echo(f"Open this link to create the first account and workspace:\n\n    {url}/setup/{token}\n")
-    click.echo(
-        f"Callgate is serving at {server.url_of(listener)}" + (f" for {url}" if settings.CALLGATE_PUBLIC_URL else "")
-    )
+    public = f" for {url}" if settings.CALLGATE_PUBLIC_URL else ""
+    startup.announce(f"Callgate is serving at {server.url_of(listener)}{public}")
     if not no_tasks:
         worker.embed()
     server.run(listener, workers)

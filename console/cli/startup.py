@@ -1,6 +1,7 @@
 """What the commands do before their own work: find the data, set Django up, migrate."""
 
 import fcntl
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +9,13 @@ from pathlib import Path
 
 import click
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management import call_command
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from console import datadir
+from console import datadir, presence
 from workspaces.errors import Conflict
 
 _POSTGRES_LOCK = 0x63616C6C
@@ -41,9 +43,13 @@ def plain_errors() -> Iterator[None]:
         raise click.ClickException(str(error)) from None
 
 
-def start(data: Path, *, make_secret: bool = True) -> None:
+def use(data: Path) -> None:
     os.environ["CALLGATE_DATA"] = str(data.absolute())
     os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
+
+
+def start(data: Path, *, make_secret: bool = True) -> None:
+    use(data)
     with plain_errors():
         if make_secret or not os.environ.get("DATABASE_URL"):
             datadir.prepare()
@@ -52,17 +58,39 @@ def start(data: Path, *, make_secret: bool = True) -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
-def check_secret() -> None:
-    """Refuse to run with a secret other than the one that encrypted this database's credentials."""
-    from workspaces import secrets
-    from workspaces.models import Instance
-
+def open_existing(data: Path) -> None:
+    """For commands that look after an instance, where a mistyped --data must not make a new one."""
+    use(data)
+    if not os.environ.get("DATABASE_URL") and not datadir.database_file().exists():
+        raise click.ClickException(f"There is no database in {datadir.folder()}. Give --data, or set DATABASE_URL.")
+    if not datadir.read_secret():
+        raise click.ClickException(f"There is no secret in {datadir.folder()}. Give --data, or set CALLGATE_SECRET.")
     with plain_errors():
-        fingerprint = secrets.derive("fingerprint")
-        instance, _ = Instance.objects.get_or_create(pk=1, defaults={"secret_fingerprint": fingerprint})
-    if instance.secret_fingerprint != fingerprint:
-        advice = "Give the same --data folder, or set CALLGATE_SECRET to the contents of its `secret` file."
-        raise click.ClickException(f"This database was set up with another secret. {advice}")
+        django.setup()
+
+
+def check_secret() -> None:
+    """Refuse to run without a secret that the database needs, or with one that other processes lack."""
+    from workspaces import secrets
+    from workspaces.services import rotation
+
+    with plain_errors(), alone():
+        rotation.require_secrets(rotation.needed_fingerprints(), secrets.held())
+        if any(presence.label(secrets.held()[0]) not in labels for labels in presence.running()):
+            raise Conflict(
+                "A running Callgate process could not read what this secret encrypts. "
+                "Restart every one with it as CALLGATE_SECRET_FALLBACK first."
+            )
+        presence.join(secrets.held())
+        rotation.start_using_secret()
+
+
+def announce(message: str) -> None:
+    """For commands that go on running, whose output is a log."""
+    if settings.CALLGATE_LOG_FORMAT == "json":
+        logging.getLogger("callgate").info(message)
+    else:
+        click.echo(message)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from console import server
+from console import datadir, logs, server
 from console.cli import startup
 
 _RESTART_SECONDS = 5
@@ -31,8 +31,9 @@ def worker(data: Path, embedded: bool) -> None:
 
     from console.celery import app
 
-    # Only the task that emails invitations decrypts anything.
-    if settings.EMAIL_HOST:
+    logs.catch_the_rest()
+    # Roll-ups and retention decrypt nothing, so a worker can do those without the secret.
+    if datadir.read_secret() or settings.EMAIL_HOST:
         startup.check_secret()
     # Celery would run Django's checks, which load every page of the console.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
@@ -40,7 +41,7 @@ def worker(data: Path, embedded: bool) -> None:
     # Beat's default scheduler keeps files in the working folder. This one keeps nothing.
     threading.Thread(target=Service(app, scheduler_cls=Scheduler).start, daemon=True).start()
     if not embedded:
-        click.echo("Callgate is running background tasks.")
+        startup.announce("Callgate is running background tasks.")
     tasks.start()
 
 

@@ -13,6 +13,7 @@ from firewall.wire.errors import Refusal
 Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
 Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
+Application = Callable[..., Awaitable[None]]
 Headers = Iterable[tuple[bytes, bytes]]
 
 # Most requests are over sooner, and never pay for a task that watches their connection.
@@ -39,10 +40,14 @@ class Connection:
     def header(self, name: bytes) -> str:
         return self.headers.get(name, b"").decode(errors="replace")
 
-    async def body(self) -> bytes:
+    @property
+    def announces_too_much(self) -> bool:
         length = self.headers.get(b"content-length", b"")
-        if length.isdigit() and int(length) > MAX_BODY_BYTES:
-            raise _too_large()
+        return length.isdigit() and int(length[-20:]) > MAX_BODY_BYTES
+
+    async def body(self) -> bytes:
+        if self.announces_too_much:
+            raise too_large()
         chunks, size, more = [], 0, True
         while more:
             message = await self._receive()
@@ -51,7 +56,7 @@ class Connection:
             chunks.append(message.get("body", b""))
             size, more = size + len(chunks[-1]), message.get("more_body", False)
             if size > MAX_BODY_BYTES:
-                raise _too_large()
+                raise too_large()
         body = b"".join(chunks)
         encoding = self.header(b"content-encoding").strip().lower()
         return body if encoding in ("", "identity") else await asyncio.to_thread(_decompress, body, encoding)
@@ -94,7 +99,7 @@ class Connection:
         await self.respond(status, [(b"content-type", b"application/json"), *headers], jsontext.dumps(document))
 
 
-def _too_large() -> Refusal:
+def too_large() -> Refusal:
     return Refusal(413, "request_too_large", f"The request is larger than the limit of {MAX_BODY_BYTES >> 20} MB.")
 
 
@@ -108,7 +113,7 @@ def _decompress(body: bytes, encoding: str) -> bytes:
     except zlib.error:
         data = b""
     if len(data) > MAX_BODY_BYTES:
-        raise _too_large()
+        raise too_large()
     if not decoder.eof or decoder.unused_data:
         raise Refusal(400, "invalid_request", f"The request cannot be read: it is not valid {encoding}.")
     return data

@@ -145,7 +145,7 @@ class Server:
         with self.started(command, "--port", "0", *arguments) as self.process:
             wait_for(lambda: "is serving at" in log.read_text() or self.process.poll() is not None)
             assert self.process.poll() is None, log.read_text()
-            self.url = re.search(r"is serving at (http://127\.\S+)", log.read_text())[1]
+            self.url = re.search(r"is serving at (http://\S+:\d+)", log.read_text())[1]
             assert self.http.get(f"{self.url}/healthz").status_code == 200, log.read_text()
             yield self
 

@@ -2,11 +2,13 @@
 
 from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils import timezone
+from django.utils.crypto import get_random_string
 
 from workspaces import audit
+from workspaces.fields import printable
 from workspaces.models import Invitation, User
 from workspaces.services import invitations
 
@@ -44,6 +46,20 @@ def switch_off_two_factor(user: User) -> bool:
     if was_on:
         record(user, "member.two_factor_switched_off")
     return was_on
+
+
+def reset_password(email: str, *, with_two_factor: bool) -> str:
+    """For the operator. Returns the new password."""
+    user = User.objects.filter(email=printable(email).strip().lower()).first()
+    if user is None:
+        raise ValidationError(f"There is no account for {printable(email)}.")
+    user.set_password(password := get_random_string(20))
+    with transaction.atomic():
+        user.save(update_fields=["password"])
+        record(user, "member.password_reset_by_operator")
+        if with_two_factor:
+            switch_off_two_factor(user)
+    return password
 
 
 @transaction.atomic

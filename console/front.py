@@ -1,0 +1,79 @@
+"""What stands between the gateway and Django: probes, which a load balancer asks by address, and the body limit."""
+
+import hmac
+from collections.abc import MutableMapping
+from typing import Any
+
+from django.conf import settings
+
+from firewall.gateway.database import DatabaseDown
+from firewall.gateway.http import Application, Connection, Receive, Scope, Send, too_large
+from firewall.gateway.node import Node
+from firewall.pipeline.exchange import MAX_BODY_BYTES
+from workspaces.models import Instance
+
+PROBES = ("/livez", "/readyz", "/healthz", "/metrics")
+_NO_STORE = [(b"cache-control", b"no-store")]
+
+
+class Front:
+    def __init__(self, django: Application) -> None:
+        self._django = django
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        node: Node = scope["state"]["node"]
+        connection = Connection(scope, receive, send, f"req_{node.log.next_id():016x}")
+        if scope["path"] == "/livez":
+            await connection.respond_json(200, {"status": "ok"}, _NO_STORE)
+        elif scope["path"] in ("/readyz", "/healthz"):
+            status = "draining" if scope["state"]["server"].lame_duck else await _database_status(node)
+            await connection.respond_json(200 if status == "ok" else 503, {"status": status}, _NO_STORE)
+        elif scope["path"] == "/metrics" and settings.CALLGATE_METRICS_TOKEN:
+            await _serve_metrics(connection, node)
+        elif connection.announces_too_much:
+            await _refuse_body(connection)
+        else:
+            await self._django(scope, _within_limit(connection, receive), send)
+
+
+async def _database_status(node: Node) -> str:
+    try:
+        await node.database.select(f"SELECT id FROM {Instance._meta.db_table} WHERE id", [1])
+    except DatabaseDown:
+        return "the database cannot be read"
+    return "ok"
+
+
+async def _serve_metrics(connection: Connection, node: Node) -> None:
+    scheme, _, token = connection.header(b"authorization").partition(" ")
+    is_ours = hmac.compare_digest(token.strip().encode(), settings.CALLGATE_METRICS_TOKEN.encode())
+    if scheme.lower() != "bearer" or not is_ours:
+        return await connection.respond(401, [(b"www-authenticate", b"Bearer")], b"")
+    from console import metrics
+
+    text = await metrics.exposition(is_database_up=await _database_status(node) == "ok")
+    await connection.respond(200, [(b"content-type", metrics.CONTENT_TYPE.encode()), *_NO_STORE], text)
+
+
+def _within_limit(connection: Connection, receive: Receive) -> Receive:
+    """Django spools a body to disk before it looks at it. Past the limit, it is told that the client has gone."""
+    size = 0
+
+    async def limited() -> MutableMapping[str, Any]:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size <= MAX_BODY_BYTES:
+            return message
+        await _refuse_body(connection)
+        return {"type": "http.disconnect"}
+
+    return limited
+
+
+async def _refuse_body(connection: Connection) -> None:
+    refusal = too_large()
+    if connection.scope["path"].startswith("/api/"):
+        await connection.respond_json(413, {"error": {"code": refusal.code, "message": refusal.message, "fields": {}}})
+    else:
+        await connection.respond(413, [(b"content-type", b"text/plain; charset=utf-8")], refusal.message.encode())

@@ -1,0 +1,110 @@
+"""Backups, a new secret and a new password, on an instance that holds credentials."""
+
+import stat
+import zipfile
+
+import pytest
+from allauth.mfa.models import Authenticator
+from django.core.exceptions import ValidationError
+from django.test import Client
+
+from firewall.models import Upstream
+from firewall.services.upstreams import create_upstream
+from tests.support import replies, two_factor
+from tests.support.agent import Agent, add_upstreams
+from tests.support.server import instance
+from workspaces import secrets
+from workspaces.errors import Conflict
+from workspaces.models import Invitation
+from workspaces.services import rotation, sign_in
+
+
+def refused(done, cause):
+    return done.returncode == 1 and cause in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_backup_taken_while_serving_is_restored_and_given_a_new_secret(tmp_path, model):
+    plain, whole = tmp_path / "plain.zip", tmp_path / "whole.zip"
+    with instance(tmp_path / "old") as old, old.serving("--no-tasks"):
+        api = old.bootstrap()
+        add_upstreams(api, model)
+        agent = Agent(api, [])
+        event_id = agent.evaluate(tool_name="x").json()["event_id"]
+        assert old.run("backup", plain).returncode == old.run("backup", whole, "--with-secret").returncode == 0
+        assert refused(old.run("restore", whole), "never overwrites")
+        assert refused(old.run("rotate-secret"), "Stop Callgate")
+    secret = (old.data / "secret").read_bytes().strip()
+    with zipfile.ZipFile(plain) as archive:
+        assert not any(secret in archive.read(name) for name in archive.namelist())
+    assert stat.S_IMODE(whole.stat().st_mode) == 0o600
+
+    with instance(tmp_path / "new") as new:
+        assert refused(new.run("restore", plain), "needs the secret")
+        assert new.run("restore", whole).returncode == 0
+        assert "with the new secret" in new.run("rotate-secret").stdout
+        assert secret not in (new.data / "secret").read_bytes()
+        with new.serving("--no-tasks") as api.server:
+            assert [event["id"] for event in agent.events()] == [event_id]
+            assert agent.relay("chat", replies.request("chat")).status_code == 200
+    assert model.requests[-1].headers["Authorization"] == "Bearer provider-key"
+
+
+@pytest.fixture
+def rotating(admin, settings):
+    """Credentials under the old secret, and a process that holds both."""
+    rotation.start_using_secret()
+    for name in "ab":
+        create_upstream(actor=admin, name=name, kind="openai", base_url="http://127.0.0.1:9", api_key=f"key-{name}")
+    Invitation.objects.create(workspace=admin.workspace, invited_by=admin, expires_at=admin.created_at)
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "the new secret", [settings.SECRET_KEY]
+    return settings
+
+
+def test_an_interrupted_rotation_needs_both_secrets_and_can_be_finished(rotating, monkeypatch):
+    [old], move = rotating.SECRET_KEY_FALLBACKS, secrets.with_current_secret
+    steps = iter([move])
+    with monkeypatch.context() as patched, pytest.raises((StopIteration, RuntimeError)):
+        patched.setattr(secrets, "with_current_secret", lambda token: next(steps)(token))
+        rotation.encrypt_again()
+    for held in ([old], [rotating.SECRET_KEY]):
+        with pytest.raises(Conflict):
+            rotation.require_secrets(rotation.needed_fingerprints(), held)
+    assert rotation.encrypt_again() > 0 == rotation.encrypt_again()
+    rotating.SECRET_KEY_FALLBACKS = []
+    rotation.start_using_secret()
+    assert [each.api_key for each in Upstream.objects.all()] == ["key-a", "key-b"]
+
+
+def test_an_edit_made_during_a_rotation_stays(rotating, monkeypatch):
+    move = secrets.with_current_secret
+
+    def edit_first(token):
+        if secrets.decrypt(token) == '"key-a"':
+            Upstream.objects.filter(name="a").update(api_key="edited")
+        return move(token)
+
+    monkeypatch.setattr(secrets, "with_current_secret", edit_first)
+    rotation.encrypt_again()
+    assert Upstream.objects.get(name="a").api_key == "edited"
+
+
+def test_second_factors_outlive_the_old_secret(admin, settings):
+    totp_secret, codes = two_factor.switch_on(admin.user)
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "the new secret", [settings.SECRET_KEY]
+    rotation.encrypt_again()
+    settings.SECRET_KEY_FALLBACKS = []
+    assert secrets.decrypt(Authenticator.objects.get(type="totp").data["secret"]) == totp_secret
+    assert Authenticator.objects.get(type="recovery_codes").wrap().get_unused_codes() == codes
+
+
+@pytest.mark.parametrize("with_two_factor", [False, True])
+def test_a_reset_password_signs_browsers_out_and_keeps_the_second_factor_unless_asked(admin, client, with_two_factor):
+    two_factor.switch_on(admin.user)
+    client.force_login(admin.user)
+    password = sign_in.reset_password(" Admin@Example.com", with_two_factor=with_two_factor)
+    assert client.get("/api/workspace/members").status_code == 401
+    assert two_factor.sign_in(browser := Client(), admin.user.email, password).status_code == 302
+    assert two_factor.is_signed_in(browser) == with_two_factor
+    assert admin.workspace.audit_entries.filter(action="member.password_reset_by_operator").exists()
+    with pytest.raises(ValidationError, match="no account"):
+        sign_in.reset_password("nobody@example.com", with_two_factor=False)
