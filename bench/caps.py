@@ -5,18 +5,16 @@ connection, so that both meet the same conditions. The long run is made of real 
 """
 
 import http.client
-import json
 import statistics
 import sys
 import time
-from typing import Any
 from urllib.parse import urlsplit
 
 from bench.gateways import ours
-from bench.gateways.measuring import BASE_HEADERS, Endpoint, measure, send
+from bench.gateways.measuring import BASE_HEADERS, Endpoint, measure
 from bench.gateways.processes import Ports, upstreams
 from bench.gateways.upstream import MODEL
-from bench.gateways.workloads import WORKLOADS, Workload
+from bench.gateways.workloads import WORKLOADS
 from firewall.engine.schema import CAP_SCOPES
 
 SHORT_RUN, LONG_RUN = 10, 100_000
@@ -27,14 +25,6 @@ CAPS = [
 ]
 
 Headers = dict[str, str]
-
-
-def create(gateway: Endpoint, collection: str, **fields: object) -> Any:
-    request = Workload(f"/api/workspace/{collection}", json.dumps(fields).encode(), "")
-    status, text = send(gateway.url, {"Authorization": f"Bearer {gateway.api_token}"}, request)
-    if status != 201:
-        raise RuntimeError(f"{collection}: {status} {text}")
-    return json.loads(text)
 
 
 def medians_ms(gateway: Endpoint, capped: Headers, runs: list[str]) -> tuple[float, float]:
@@ -56,10 +46,8 @@ def medians_ms(gateway: Endpoint, capped: Headers, runs: list[str]) -> tuple[flo
 
 def main(long_run: int) -> None:
     with upstreams(ports := Ports()), ours.callgate(ports) as gateway:
-        create(gateway, "prices", model_glob=MODEL, input_usd_per_mtok=3, output_usd_per_mtok=15)
-        policy = create(gateway, "firewall/policies", name="capped", default_verdict="deny", rules=ours.rules() + CAPS)
-        key = create(gateway, "keys", name="capped", firewall_policy_id=policy["id"])["key"]
-        capped = {"Authorization": f"Bearer {key}"}
+        ours.create(gateway, "prices", model_glob=MODEL, input_usd_per_mtok=3, output_usd_per_mtok=15)
+        capped = ours.key_under(gateway, ours.rules() + CAPS)
         rows = {SHORT_RUN: medians_ms(gateway, capped, [f"short-{n // SHORT_RUN}" for n in range(PAIRS)])}
         made = 0
         while made < long_run:

@@ -4,10 +4,13 @@ Each figure is the best of several runs, in processor time. The commands and add
 """
 
 import itertools
+import subprocess
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+from bench.gateways.processes import install
 from firewall.engine.analyser import analyse
 from firewall.engine.call import Payload, Stage, ToolCall
 from firewall.engine.compiler import CompiledPolicy, compile_policy
@@ -80,13 +83,16 @@ def many_rules(count: int, last: dict[str, Any]) -> CompiledPolicy:
 def time_rule_counts() -> None:
     condition = {"args_match": {"clauses": [{"path": "$.path", "op": "glob", "value": "*.txt"}]}}
     known = itertools.cycle([call(f"fs_read_{n}", path="a.txt") for n in range(20)])
-    print("| Rules | Decisions/s | With a condition | On a tool never seen |\n|---|---|---|---|")
+    print("| Rules | Decisions/s | With a condition | On a tool never seen | cedarpy, with the condition |")
+    print("|---|---|---|---|---|")
+    cedar = [install("cedarpy") / "bin/python", Path(__file__).with_name("cedar.py")]
     for count in (10, 100, 1_000, 10_000):
         plain, conditional = deciding(many_rules(count, {})), deciding(many_rules(count, condition))
         new = (call(f"fs_read_{n}") for n in itertools.count(20))
         timings = [
             seconds_each(work, calls, 2_000) for work, calls in ((plain, known), (conditional, known), (plain, new))
         ]
+        timings.append(1 / float(subprocess.check_output([*cedar, str(count)])))
         print(f"| {count:,} | " + " | ".join(f"{1 / seconds:,.0f}" for seconds in timings) + " |")
 
 

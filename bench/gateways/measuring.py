@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bench.gateways.upstream import ASK_PACED, DENIED, TOOL_OUTPUT
-from bench.gateways.workloads import WORKLOADS, Workload, chat
+from bench.gateways.workloads import WORKLOADS, Workload, model_request
 
 HERE = Path(__file__).resolve().parent
 BASE_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -79,7 +79,7 @@ def measure(
 
 def first_text_ms(url: str, headers: Mapping[str, str]) -> float:
     """Time to the first word of a stream that the upstream spreads over one second."""
-    load, started = chat(8_000, stream=True, ask=ASK_PACED), time.perf_counter()
+    load, started = model_request(8_000, stream=True, ask=ASK_PACED), time.perf_counter()
     with post(url + load.path, headers, load.body) as response:
         times = [time.perf_counter() for line in response if b"word0" in line]
     return (times[0] - started) * 1000 if times else float("nan")

@@ -12,8 +12,8 @@ from typing import Any
 
 from bench.gateways.measuring import Endpoint, send, verify
 from bench.gateways.processes import HERE, Ports, local, running
-from bench.gateways.upstream import ALLOWED, ARGUMENTS
-from bench.gateways.workloads import DENIAL_PROBES, POLICY, Workload
+from bench.gateways.upstream import ALLOWED, ARGUMENTS, DENIED
+from bench.gateways.workloads import DENIAL_PROBES, POLICY, Workload, mcp_call
 
 COMMAND = [sys.executable, "-m", "console.cli"]
 EVALUATE = Workload(
@@ -31,10 +31,26 @@ HOOK = Workload(
 def rules() -> list[dict[str, Any]]:
     """The peers' rules, with a condition on the arguments that they do not have."""
     listed: list[dict[str, Any]] = [
-        {"tool_name_glob": pattern.replace(".*", "*"), "verdict": verdict} for pattern, verdict in POLICY
+        {"tool_name_glob": "*." + pattern.replace(".*", "*"), "verdict": verdict} for pattern, verdict in POLICY
     ]
     listed[-1]["args_match"] = {"clauses": [{"not": {"path": "$.path", "op": "regex", "value": r"\.env$|^/etc/"}}]}
     return listed
+
+
+def create(gateway: Endpoint, collection: str, **fields: object) -> Any:
+    request = Workload(f"/api/workspace/{collection}", json.dumps(fields).encode(), "")
+    status, text = send(gateway.url, {"Authorization": f"Bearer {gateway.api_token}"}, request)
+    if status != 201:
+        raise RuntimeError(f"{collection}: {status} {text}")
+    return json.loads(text)
+
+
+def key_under(gateway: Endpoint, listed: list[dict[str, Any]], **settings: object) -> dict[str, str]:
+    """The headers of a new key, under a new policy that denies what these rules do not let through."""
+    name = secrets.token_hex(4)
+    policy = create(gateway, "firewall/policies", name=name, default_verdict="deny", rules=listed, **settings)
+    key = create(gateway, "keys", name=name, firewall_policy_id=policy["id"], mcp_servers=["mock"])
+    return {"Authorization": f"Bearer {key['key']}"}
 
 
 @contextmanager
@@ -53,22 +69,14 @@ def callgate(ports: Ports) -> Iterator[Endpoint]:
         ]
         token = json.loads(subprocess.check_output([*COMMAND, "bootstrap", "--data", data, *account], env=env))["token"]
         with running([*COMMAND, "serve", "--data", data, "--port", str(ports.peer)], ports.peer, env) as ours:
-
-            def create(collection: str, **fields: object) -> Any:
-                request = Workload(f"/api/workspace/{collection}", json.dumps({"name": "bench", **fields}).encode(), "")
-                status, text = send(ours.url, {"Authorization": f"Bearer {token}"}, request)
-                if status != 201:
-                    raise RuntimeError(f"{collection}: {status} {text}")
-                return json.loads(text)
-
-            create("upstreams", name="openai", kind="openai", base_url=f"{local(ports.model)}/v1", api_key="mock")
-            create("upstreams", name="anthropic", kind="anthropic", base_url=local(ports.model), api_key="mock")
-            policy = create("firewall/policies", default_verdict="deny", rules=rules())
-            ours.headers = {"Authorization": f"Bearer {create('keys', firewall_policy_id=policy['id'])['key']}"}
-            del ours.workloads["mcp"]
+            ours.api_token = token
+            create(ours, "upstreams", name="openai", kind="openai", base_url=f"{local(ports.model)}/v1", api_key="mock")
+            create(ours, "upstreams", name="anthropic", kind="anthropic", base_url=local(ports.model), api_key="mock")
+            create(ours, "firewall/mcp_servers", name="mock", endpoint=f"{local(ports.mcp)}/mcp")
+            ours.headers = key_under(ours, rules())
+            ours.workloads["mcp"] = mcp_call(ALLOWED, "/mcp/mock")
             ours.workloads["evaluate"] = EVALUATE
             ours.workloads["hook"] = HOOK
-            ours.probes = {name: probe for name, probe in DENIAL_PROBES.items() if name in ours.workloads}
-            ours.api_token = token
+            ours.probes = DENIAL_PROBES | {"mcp": mcp_call(DENIED, "/mcp/mock")}
             verify(ours)
             yield ours

@@ -16,6 +16,15 @@ from bench.gateways.processes import HOST, Ports, install, local, running
 from bench.gateways.upstream import ALLOWED, DENIED, MODEL, TOOLS
 from bench.gateways.workloads import DENIAL_PROBES, POLICY, WORKLOADS, Workload, mcp_call
 
+_REMOTE = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
+LITELLM_OFFLINE = {
+    **{f"LITELLM_LOCAL_{name}": "True" for name in _REMOTE},
+    "LITELLM_TELEMETRY_DISABLED": "true",
+    "LITELLM_LOG": "ERROR",
+    "LITELLM_MODE": "PRODUCTION",
+    "HF_HUB_OFFLINE": "1",
+}
+
 
 @contextmanager
 def nginx(ports: Ports) -> Iterator[Endpoint]:
@@ -53,9 +62,7 @@ def litellm(ports: Ports, *, rust: bool = False, policy: bool = True, action: st
         config["guardrails"] = [{"guardrail_name": "tools", "litellm_params": guardrail}]
         server = {"url": local(ports.mcp) + "/mcp", "transport": "http", "allowed_tools": TOOLS}
         config["mcp_servers"] = {"mock": server}
-    remote = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
-    env = {f"LITELLM_LOCAL_{name}": "True" for name in remote}
-    env.update(LITELLM_TELEMETRY_DISABLED="true", LITELLM_LOG="ERROR", LITELLM_MODE="PRODUCTION", HF_HUB_OFFLINE="1")
+    env = dict(LITELLM_OFFLINE)
     if rust:
         env.update(LITELLM_RUST_FIRST="true", LITELLM_RUST="true")
     flags = f"--config config.yaml --host {HOST} --port {ports.peer} --num_workers 1".split()

@@ -22,6 +22,7 @@ HOST = "127.0.0.1"
 PINS = {
     "litellm": "litellm[proxy]==1.114.3",
     "contextforge": "mcp-contextforge-gateway==1.1.0",
+    "cedarpy": "cedarpy==4.12.2",
     "portkey": "@portkey-ai/gateway@1.15.2",
 }
 # LiteLLM pins these two exactly, to releases that not every package mirror carries.

@@ -1,6 +1,7 @@
 """The requests that every gateway is loaded with."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,10 @@ from bench.gateways.upstream import ALLOWED, ARGUMENTS, ASK_DENIED, DENIED, MODE
 
 # (regular expression, decision); the first match wins, so an allowed tool meets all 20 rules.
 POLICY = [(DENIED, "deny"), *((f"db_drop_{i}_.*", "deny") for i in range(18)), ("fs_read_.*", "allow")]
+PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
+FILLER = " Please read the notes and summarise them."
+# The load generator puts a new number here for each request.
+COUNTER = "########"
 
 
 @dataclass(frozen=True)
@@ -17,20 +22,42 @@ class Workload:
     expect: str  # a reply without this text is an error, even with status 200
 
 
-def chat(size: int, *, stream: bool = False, ask: str = "", anthropic: bool = False) -> Workload:
-    """A request of `size` bytes that offers 20 tools."""
-    about = "Read one file from the workspace and return its text."
-    body: dict[str, Any] = {"model": MODEL, "messages": [{"role": "user", "content": ask}]}
-    if anthropic:
-        body.update(max_tokens=256, tools=[{"name": n, "description": about, "input_schema": SCHEMA} for n in TOOLS])
+def model_request(
+    size: int,
+    api: str = "chat",
+    *,
+    stream: bool = False,
+    ask: str = "",
+    tools: Sequence[str] = TOOLS,
+    turns: Sequence[dict[str, Any]] = (),
+    expect: str = ALLOWED,
+) -> Workload:
+    """A request that offers tools, filled with text up to `size` bytes."""
+    about, question = "Read one file from the workspace and return its text.", {"role": "user", "content": ask}
+    body: dict[str, Any] = {"model": MODEL, "input" if api == "responses" else "messages": [question, *turns]}
+    functions = [{"name": name, "description": about, "parameters": SCHEMA} for name in tools]
+    if api == "messages":
+        body.update(max_tokens=256, tools=[{"name": n, "description": about, "input_schema": SCHEMA} for n in tools])
     else:
-        functions = [{"name": n, "description": about, "parameters": SCHEMA} for n in TOOLS]
-        body["tools"] = [{"type": "function", "function": f} for f in functions]
+        body["tools"] = [{"type": "function", **(f if api == "responses" else {"function": f})} for f in functions]
     if stream:
         body.update(stream=True, stream_options={"include_usage": True})
-    filler = " Please read the notes and summarise them." * size
-    body["messages"][0]["content"] += filler[: size - len(json.dumps(body))]
-    return Workload("/v1/messages" if anthropic else "/v1/chat/completions", json.dumps(body).encode(), ALLOWED)
+    missing = max(size - len(json.dumps(body)), 0)
+    question["content"] += (FILLER * (missing // len(FILLER) + 1))[:missing]
+    return Workload(PATHS[api], json.dumps(body).encode(), expect)
+
+
+def history(calls: int) -> list[dict[str, Any]]:
+    """Chat turns: each call, then its result of about 1 KB with an email address in it."""
+    turns: list[dict[str, Any]] = []
+    for n in range(calls):
+        call = {"id": f"call_{n}", "type": "function", "function": {"name": ALLOWED, "arguments": ARGUMENTS}}
+        text = f"Note {n}, from ann{n}@example.com.{FILLER * 22}"
+        turns += [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": call["id"], "content": text},
+        ]
+    return turns
 
 
 def mcp_call(tool: str = ALLOWED, path: str = "/mcp") -> Workload:
@@ -40,15 +67,15 @@ def mcp_call(tool: str = ALLOWED, path: str = "/mcp") -> Workload:
 
 
 WORKLOADS = {
-    "small": chat(8_000),
-    "large": chat(400_000),
-    "stream": chat(8_000, stream=True),
-    "messages": chat(8_000, anthropic=True),
+    "small": model_request(8_000),
+    "large": model_request(400_000),
+    "stream": model_request(8_000, stream=True),
+    "messages": model_request(8_000, "messages"),
     "mcp": mcp_call(),
 }
 DENIAL_PROBES = {
-    "small": chat(8_000, ask=ASK_DENIED),
-    "stream": chat(8_000, ask=ASK_DENIED, stream=True),
-    "messages": chat(8_000, ask=ASK_DENIED, anthropic=True),
+    "small": model_request(8_000, ask=ASK_DENIED),
+    "stream": model_request(8_000, ask=ASK_DENIED, stream=True),
+    "messages": model_request(8_000, "messages", ask=ASK_DENIED),
     "mcp": mcp_call(DENIED),
 }

@@ -1,0 +1,72 @@
+"""Times requests that are edited or oddly shaped, each beside its plain twin: python -m bench.shapes --help"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from bench.gateways.measuring import Endpoint, measure
+from bench.gateways.ours import callgate, key_under, rules
+from bench.gateways.processes import Ports, upstreams
+from bench.gateways.upstream import ALLOWED, ASK_DENIED, DENIED, TOOLS
+from bench.gateways.workloads import COUNTER, Workload, history, model_request
+
+USUAL_BYTES = 8_000
+USUAL_TURNS = 40
+SANITIZE = {"tool_name_glob": "*", "verdict": "sanitize", "sanitize": {"presets": ["email"], "custom": ["notes"]}}
+MASK = {"tool_name_glob": "*", "verdict": "mask", "stage": "result", "mask": {"presets": ["email", "phone"]}}
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    load: Workload
+    twin: str = "Chat"
+    extra_rules: list[dict[str, Any]] = field(default_factory=list)
+
+
+def shapes(times: int) -> Iterator[Shape]:
+    size, turns = USUAL_BYTES * times, history(USUAL_TURNS * times)
+    yield Shape("Chat", model_request(size))
+    yield Shape("Responses", model_request(size, "responses"))
+    yield Shape("Messages", model_request(size, "messages"))
+    yield Shape("A tool stripped", model_request(size, tools=[*TOOLS[:-1], DENIED]))
+    yield Shape("A call rewritten", model_request(size, ask=ASK_DENIED, expect="blocked by firewall"))
+    yield Shape("A call sanitised", model_request(size, expect="[redacted:custom]"), extra_rules=[SANITIZE])
+    yield Shape("A long history", model_request(size, turns=turns), twin="A long history")
+    yield Shape("A long history, masked", model_request(size, turns=turns), "A long history", [MASK])
+    yield Shape("Many tools", model_request(size, tools=[f"fs_read_{n}" for n in range(min(500 * times, 2_000))]))
+    yield Shape("One new tool each time", model_request(size, tools=[*TOOLS[:-1], f"fs_read_{COUNTER}"]))
+    yield Shape("All new tools each time", model_request(size, tools=[ALLOWED, *(n + COUNTER for n in TOOLS[1:])]))
+
+
+def report(gateway: Endpoint, times: int, seconds: int, only: str) -> None:
+    cost_per_byte: dict[str, float] = {}
+    for shape in shapes(times):
+        if only not in shape.name and shape.name != shape.twin:
+            continue
+        headers = key_under(gateway, [*shape.extra_rules, *rules()])
+        measure(gateway.url, headers, shape.load, 2, 1)  # warm-up
+        result, size = measure(gateway.url, headers, shape.load, 32, seconds), len(shape.load.body)
+        if result.failed:
+            raise RuntimeError(f"{shape.name}: {json.dumps(vars(result))}")
+        cost_per_byte[shape.name] = 1 / result.rps / size
+        ratio = cost_per_byte[shape.name] / cost_per_byte[shape.twin]
+        print(f"| {shape.name} | {size / 1000:,.0f} | {result.rps:,.0f} | {ratio:.1f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--only", default="", help="a part of the names of the shapes to time")
+    args = parser.parse_args()
+    print("| Request | KB | req/s @32 | Cost per byte, times its twin's |\n|---|---|---|---|")
+    with upstreams(Ports()):
+        for times in (1, 10):
+            with callgate(Ports()) as gateway:
+                report(gateway, times, args.seconds, args.only)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""Times a small request while the same worker does something large: python -m bench.stalls --help"""
+
+import argparse
+import json
+import multiprocessing
+import statistics
+import time
+import urllib.request
+from collections.abc import Callable
+from functools import partial
+
+from bench.gateways.measuring import Endpoint, measure, send
+from bench.gateways.ours import callgate, rules
+from bench.gateways.processes import Ports, upstreams
+from bench.gateways.workloads import WORKLOADS, Workload, history, model_request
+
+LARGE_BYTES = 30_000_000
+# Small requests come at a steady pace. One sent only after the last was answered would hide most of a stall.
+PACE_SECONDS = 0.01
+
+
+def post(url: str, headers: dict[str, str], load: Workload) -> None:
+    status, text = send(url, headers, load)
+    if status != 200 or load.expect not in text:
+        raise RuntimeError(f"{load.path}: {status} {text[:300]}")
+
+
+def download(url: str, headers: dict[str, str]) -> None:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(urllib.request.Request(url, headers=headers)) as reply:
+        while reply.read(2**16):
+            pass
+
+
+def large_jobs(gateway: Endpoint) -> dict[str, Callable[[], None]]:
+    relay, admin = partial(post, gateway.url, gateway.headers), {"Authorization": f"Bearer {gateway.api_token}"}
+    draft = json.dumps({"policy": {"default_verdict": "deny", "rules": rules()}}).encode()
+    tiny = [{"role": "user", "content": "a"}] * (LARGE_BYTES // 34)
+    return {
+        "Nothing": partial(time.sleep, 1),
+        "30 MB of text": partial(relay, model_request(LARGE_BYTES)),
+        "30 MB of history, in 1 KB turns": partial(relay, model_request(0, turns=history(LARGE_BYTES // 1_200))),
+        "30 MB of tiny messages": partial(relay, model_request(0, turns=tiny)),
+        "Simulate": partial(post, gateway.url, admin, Workload("/api/workspace/firewall/simulate", draft, "total")),
+        "An export": partial(download, f"{gateway.url}/api/workspace/firewall/events/export", admin),
+    }
+
+
+def repeat(job: Callable[[], None]) -> None:
+    while True:
+        job()
+
+
+def waits_ms(gateway: Endpoint, seconds: int) -> list[float]:
+    """Each is counted from when its request was due."""
+    waits, started = [], time.perf_counter()
+    for turn in range(int(seconds / PACE_SECONDS)):
+        due = started + turn * PACE_SECONDS
+        time.sleep(max(due - time.perf_counter(), 0))
+        post(gateway.url, gateway.headers, WORKLOADS["small"])
+        waits.append((time.perf_counter() - due) * 1000)
+    return waits
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=8)
+    args = parser.parse_args()
+    print("| Meanwhile, back to back | Median, ms | p99, ms | Longest, ms |\n|---|---|---|---|")
+    with upstreams(Ports()), callgate(Ports()) as gateway:
+        measure(gateway.url, gateway.headers, "small", 32, 20)  # events to replay and export
+        for name, job in large_jobs(gateway).items():
+            other = multiprocessing.get_context("fork").Process(target=repeat, args=(job,), daemon=True)
+            other.start()
+            waits = waits_ms(gateway, args.seconds)
+            if not other.is_alive():
+                raise RuntimeError(f"{name} failed")
+            other.kill()
+            cells = (statistics.median(waits), statistics.quantiles(waits, n=100)[98], max(waits))
+            print(f"| {name} | " + " | ".join(f"{ms:,.0f}" for ms in cells) + " |", flush=True)
+            time.sleep(3)  # the last of them is still being served
+
+
+if __name__ == "__main__":
+    main()
