@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with the limits that it lacks: a client that stalls, or sends endless headers, is cut off."""
+"""uvicorn's HTTP protocol, with limits that it lacks: a client that stalls, or sends endless headers, is cut off."""
 
 import asyncio
 import re

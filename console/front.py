@@ -48,7 +48,8 @@ async def _serve_metrics(connection: Connection, node: Node) -> None:
     scheme, _, token = connection.header(b"authorization").partition(" ")
     is_ours = hmac.compare_digest(token.strip().encode(), settings.CALLGATE_METRICS_TOKEN.encode())
     if scheme.lower() != "bearer" or not is_ours:
-        return await connection.respond(401, [(b"www-authenticate", b"Bearer")], b"")
+        await connection.respond(401, [(b"www-authenticate", b"Bearer")], b"")
+        return
     from console import metrics
 
     text = await metrics.exposition(is_database_up=await _database_status(node) == "ok")

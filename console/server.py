@@ -90,9 +90,10 @@ def run(listener: socket.socket, workers: int) -> None:
     connections.close_all()
     _allow_many_connections()
     config = config_for("console.asgi:application", workers)
+    if workers == 1:
+        uvicorn.Server(config).run([listener])
+        return
     with ExitStack() as stack:
-        if workers == 1:
-            return uvicorn.Server(config).run([listener])
         if settings.CALLGATE_METRICS_TOKEN:
             # Each worker counts into a file there, and any of them can add the files up.
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="callgate-metrics-"))
