@@ -3,10 +3,12 @@
 import secrets
 from typing import Any, NamedTuple
 
+from console.demo import limits, spending
 from console.demo.scripts import CODING, DATA, SUPPORT
 from firewall.models import Policy
 from firewall.packs import catalogue
 from firewall.services import keys, policies, rules, upstreams
+from firewall.services.policy_loading import stored_document
 from workspaces.models import Membership, Role
 from workspaces.services import workspaces
 
@@ -35,6 +37,7 @@ _RULES: dict[str, list[dict[str, Any]]] = {
 
 
 class Sample(NamedTuple):
+    owner: Membership
     password: str
     # Each agent's secret, by its key's name.
     keys: dict[str, str]
@@ -51,18 +54,20 @@ def create(model_url: str) -> Sample:
     upstreams.create_upstream(actor=owner, name="Scripted model", kind="openai", base_url=f"{model_url}/v1")
     by_key = {
         CODING.key: _from_template("coding", owner, is_default=True),
-        SUPPORT.key: _from_template("support", owner),
+        SUPPORT.key: _from_template("support", owner, approval_wait_seconds=0),
         DATA.key: _from_template("data", owner, shadow_mode=True),
     }
     for name, added in _RULES.items():
-        for rule in added:
-            rules.add_rule(by_key[name], rule, actor=owner)
+        for rule in (*added, *limits.RULES.get(name, [])):
+            position = rules.position_to_take_effect(stored_document(by_key[name]), rule)
+            rules.add_rule(by_key[name], rule, actor=owner, position=position)
+    spending.set_up(by_key, owner)
     secret_of = {
         name: keys.create_key(actor=owner, name=name, firewall_policy=each)[1] for name, each in by_key.items()
     }
-    return Sample(password, secret_of)
+    return Sample(owner, password, secret_of)
 
 
-def _from_template(name: str, owner: Membership, **settings: bool) -> Policy:
+def _from_template(name: str, owner: Membership, **settings: int) -> Policy:
     [template] = (pack for pack in catalogue.templates() if pack.name == name)
     return policies.create_policy(template.document() | settings, actor=owner, summary=f"Started from {template.title}")

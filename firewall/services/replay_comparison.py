@@ -23,7 +23,7 @@ def settled_apart(row: Row, group: Group, facts: RecordedFacts) -> Finding | Non
         return None
     if row.reason.removeprefix("[shadow] would deny: ").startswith(_BY_POLICY) and not is_unread:
         return None
-    # A forged session is refused under any policy. A call that a rule wanted cleaned, where it could not be, may not be.
+    # Any policy refuses a forged session. But another may not ask for the cleaning that a hook could not do.
     tool = group.tools[0]
     may_differ = is_unread or tool.rule_id or group.shadow_verdict or not tool.tool_name
     return Finding((), (tool.tool_name,)) if may_differ else UNCHANGED

@@ -24,6 +24,7 @@ class Row(Struct, gc=False):
     id: int
     group_id: int
     reason: str
+    request_id: str
     run_id: str
     user: str
     caller_role: str
@@ -68,6 +69,7 @@ NOTHING_KNOWN = Known(NO_FACTS, {}, None)
 class _Moment(NamedTuple):
     id: int
     key_id: int
+    request_id: str
     run_id: str
     user: str
 
@@ -77,7 +79,9 @@ def known_of(
 ) -> dict[int, Known]:
     """By event id. An event that is absent has `NOTHING_KNOWN`."""
     caps = {(rule.rule.cap_cost_scope, Decimal(str(rule.rule.cap_cost_cents))) for rule in draft.caps}
-    moments = [_Moment(row.id, groups[row.group_id].key_id, row.run_id, row.user) for row in rows if caps]
+    moments = [
+        _Moment(row.id, groups[row.group_id].key_id, row.request_id, row.run_id, row.user) for row in rows if caps
+    ]
     ledger = spent_before(workspace_id, moments, draft.cap_scopes) if caps else {}
     known = {}
     for row in rows:

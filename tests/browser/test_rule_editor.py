@@ -132,3 +132,42 @@ def test_an_event_becomes_a_test_that_guards_its_rule(page, team):
     page.get_by_role("button", name="Actions").click()
     page.get_by_role("button", name="Switch off").click()
     expect(page.get_by_text('Test "ls is blocked" expects deny')).to_be_visible()
+
+
+def saved_rule(page, team):
+    page.get_by_role("button", name="Add rule").click()
+    expect(page.locator(".rule")).to_have_count(1)
+    return team.list("firewall/rules")[0]
+
+
+def test_own_tickets_only_takes_a_tool_name_and_one_button(page, team):
+    team.create("firewall/lookups", name="ticket_owner", url="http://127.0.0.1:9/{$.ticket_id}", select="$.customer_id")
+    team.create("callers", user="ann", attributes={"customer_id": "C-1"})
+    visit(page, team, "policies/rules/new")
+    page.get_by_label("Tool name").fill("*.get_ticket")
+    page.get_by_text("Only when…").click()
+    page.get_by_role("button", name="Add owner check").click()
+
+    own = {"path": "lookup.ticket_owner", "op": "eq", "value_from": "caller.customer_id"}
+    assert saved_rule(page, team)["args_match"] == {"clauses": [{"not": own}]}
+
+
+def test_a_rate_limit_grows_into_a_sequence_that_holds(page, team):
+    visit(page, team, "policies/rules/new")
+    page.get_by_label("Tool name").fill("mail.send")
+    page.get_by_text("Hold", exact=True).click()
+    page.get_by_label("Somebody else must decide").check()
+    page.get_by_text("Only after…").click()
+    page.get_by_role("button", name="Add a rate limit").click()
+    expect(page.locator("#rule-sentence")).to_contain_text("6 calls to mail.send within 10 minutes")
+    page.get_by_role("button", name="Add a step before the last").click()
+    page.keyboard.type("crm.read*")
+    page.get_by_label("Unit of time").select_option("hours")
+    assert serious_faults(page) == []
+    page.set_viewport_size(NARROW)
+    assert not scrolls_sideways(page)
+
+    saved = saved_rule(page, team)
+    steps = [{"match": "crm.read*", "min_count": 1}, {"match": "mail.send", "min_count": 6}]
+    assert (saved["verdict"], saved["forbid_self_approval"]) == ("pending_approval", True)
+    assert saved["sequence"] == {"window_seconds": 36_000, "steps": steps}

@@ -18,6 +18,7 @@ def test_the_demo_has_a_week_of_real_traffic_and_a_way_in(tmp_path):
         for verdict in ("allow", "audit", "deny", "sanitize", "mask"):
             assert listed("events", verdict=verdict), verdict
         assert listed("events", until="6d")
+        assert [server["name"] for server in listed("mcp_servers") if server["changes_waiting"]] == ["wiki"]
         asked = listed("events", tool_name="tickets.get_ticket", user="alice", limit=500)
         assert {event["verdict"] for event in asked} == {"allow", "deny", "mask"}
         reasons = " ".join(event["reason"] for event in listed("events", verdict="deny", limit=500))

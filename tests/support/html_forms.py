@@ -25,6 +25,8 @@ class _FormReader(HTMLParser):
         if tag == "input" and attrs.get("type") in ("checkbox", "radio"):
             if "checked" in attrs:
                 self._values(attrs).append(attrs.get("value", "on"))
+        elif tag == "input" and attrs.get("type") == "hidden":
+            self._values(attrs).append(attrs.get("value") or "")
         elif tag == "input":
             self._values(attrs).append((attrs.get("value") or "").replace("\n", "").replace("\r", ""))
         elif tag == "textarea":

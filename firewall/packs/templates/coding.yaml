@@ -1,7 +1,8 @@
 title: Coding agent
 description: >-
   Lets a coding agent edit, build, test and reach localhost, but not wipe the machine, read credentials, force-push or
-  call a cloud metadata service. Tools that it does not know pass, marked for attention.
+  call a cloud metadata service. Publishing a package waits for a person. Tools that it does not know pass, marked for
+  attention.
 presets: [block_destructive_shell, protect_credential_files, block_secrets_in_args]
 
 policy:
@@ -21,6 +22,17 @@ policy:
         clauses:
           - {path: *shell_line, op: regex, value: '\s(-[a-z]*f|--force)'}
           - {path: *shell_line, op: runs, value: {program: git, args: [push], flags: [f|force]}}
+    - label: Publishing a package
+      tool_name_glob: *shell_tools
+      verdict: pending_approval
+      args_match:
+        clauses:
+          - {path: *shell_line, op: regex, value: '\b(publish|upload)\b'}
+          - path: *shell_line
+            op: runs
+            value:
+              - {program: [npm, pnpm, yarn, bun, cargo, uv, poetry], args: [publish]}
+              - {program: twine, args: [upload]}
     - label: Shell commands
       tool_name_glob: *shell_tools
       verdict: allow
@@ -32,5 +44,7 @@ policy:
     - {tool_name: Bash, arguments: {command: "curl -s localhost:3000/health"}, expect: allow}
     - {tool_name: Bash, arguments: {command: git push --force-with-lease}, expect: allow}
     - {tool_name: Edit, arguments: {file_path: src/app.py}, expect: allow}
+    - {tool_name: Bash, arguments: {command: git commit -m "Fix npm publish"}, expect: allow}
+    - {tool_name: Bash, arguments: {command: npm run build && npm publish}, expect: pending_approval}
     - {tool_name: Bash, arguments: {command: git push -f origin main}, expect: deny}
     - {tool_name: Bash, arguments: {command: rm -rf ~}, expect: deny}

@@ -1,0 +1,159 @@
+"""Holds, caps, sequences and lookups in the rule form, the Test tab and the log."""
+
+import json
+
+import pytest
+from django.urls import reverse
+
+from firewall.models import Policy
+from firewall.pipeline.run_names import DAY_RUN_PREFIX
+from firewall.services import callers, lookups, policies
+from firewall.services.policy_diff import canonical, without_id
+from firewall.services.policy_loading import stored_document
+from tests.support.html_forms import form_data
+
+CAP = {"tool_name_glob": "*", "verdict": "cap_cost", "cap_cost_cents": 2000}
+STEPS = [{"match": "crm.read*, a,b", "min_count": 50}, {"match": "mail.send"}]
+SEQUENCE = {"tool_name_glob": "mail.send", "verdict": "deny", "sequence": {"window_seconds": 600, "steps": STEPS}}
+NOT_OWN = {"clauses": [{"not": {"path": "lookup.owner", "op": "eq", "value_from": "caller.customer_id"}}]}
+OWN_ONLY = {"tool_name_glob": "*.get_ticket", "verdict": "deny", "args_match": NOT_OWN}
+
+
+@pytest.fixture
+def console(signed_in, developer):
+    return signed_in(developer)
+
+
+@pytest.fixture
+def policy_of(developer):
+    return lambda *rules: policies.create_policy({"rules": list(rules)}, actor=developer)
+
+
+def url_of(name, policy, *more):
+    return reverse(name, args=[policy.workspace_id, *(more or [policy.pk])])
+
+
+def edit(console, policy, **changes):
+    url = url_of("rule_edit", policy, policy.rules.get().pk)
+    return console.post(url, form_data(console.get(url), "rule-form") | changes)
+
+
+def saved():
+    return without_id(stored_document(Policy.objects.get())["rules"][0])
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        CAP | {"cap_cost_cents": 0},
+        CAP | {"cap_cost_cents": 0.1 + 0.2, "cap_cost_scope": "user_day"},
+        CAP | {"cap_cost_cents": 1e-15},
+        {"tool_name_glob": "pay", "verdict": "pending_approval", "forbid_self_approval": True},
+        SEQUENCE,
+        SEQUENCE | {"sequence": {"window_seconds": 61, "steps": [{"match": "mail.*", "min_count": 6}]}},
+        OWN_ONLY,
+    ],
+)
+def test_a_rule_comes_back_from_the_form_as_it_went_in(console, policy_of, rule):
+    policy = policy_of(rule)
+    before = saved()
+    assert edit(console, policy).status_code == 302
+    assert canonical(saved()) == canonical(before)
+
+
+@pytest.mark.parametrize(("typed", "cents"), [("$ 1,200.50", 120_050), ("0.29", 29), (".001", 0.1), ("7.", 700)])
+def test_a_cap_is_typed_in_dollars(console, policy_of, typed, cents):
+    edit(console, policy_of(CAP), cap_cost_cents=typed)
+    assert saved()["cap_cost_cents"] == cents
+
+
+@pytest.mark.parametrize("typed", ["", "0,50", "0,500", "-1", "1e3", "nan", "9" * 15, "9" * 5000, "\0"])
+def test_an_amount_that_could_be_misread_is_refused(console, policy_of, typed):
+    assert "in US dollars, such as" in edit(console, policy_of(CAP), cap_cost_cents=typed).text
+    assert saved() == CAP
+
+
+def test_a_step_left_empty_follows_the_rules_own_tools(console, policy_of):
+    edit(console, policy_of(SEQUENCE), tool_name_glob="slack.post", window="2", window_unit="hours")
+    assert saved()["sequence"] == {"window_seconds": 7200, "steps": [STEPS[0], {"match": "slack.post"}]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"window": "8", "window_unit": "days"}, "from 1 second to 7 days"),
+        ({"window": "soon"}, "from 1 second to 7 days"),
+        ({"step-count": ["0", "1"]}, 'id="step-1-errors"'),
+        ({"step-count": ["1", "many"]}, 'id="step-2-errors"'),
+        ({"verdict": "allow"}, "A sequence is a limit"),
+    ],
+)
+def test_a_mistake_in_a_sequence_is_named_and_the_input_kept(console, policy_of, changes, words):
+    reply = edit(console, policy_of(SEQUENCE), **changes)
+    assert (reply.status_code, words in reply.text) == (422, True)
+    assert form_data(reply, "rule-form")["step-match"] == [STEPS[0]["match"], ""]
+
+
+def test_a_cap_says_when_it_meets_calls_that_name_no_run(console, policy_of, log):
+    log.policy = policy = policy_of(CAP)
+    pages = [url_of("policy_detail", policy), url_of("rule_edit", policy, policy.rules.get().pk)]
+    log.call("read", run_id="named")
+    assert ["name no run" in console.get(url).text for url in pages] == [False, False]
+    log.call("read", run_id=f"{DAY_RUN_PREFIX}x")
+    assert ["name no run" in console.get(url).text for url in pages] == [True, True]
+
+
+def test_an_unknown_lookup_is_pointed_out_with_its_near_miss(console, policy_of, admin):
+    policy = policy_of(OWN_ONLY)
+    lookup = lookups.create_lookup(actor=admin, name="owners", url="http://127.0.0.1:9/{$.id}", select="$.a")
+    assert "Did you mean &quot;owners&quot;" in edit(console, policy, live="preview").text
+    assert "There is no lookup" in console.get(url_of("policy_detail", policy)).text
+    lookups.update_lookup(lookup, actor=admin, name="owner")
+    assert "There is no lookup" not in console.get(url_of("policy_detail", policy)).text
+
+
+def run_test(console, policy, **fields):
+    return console.post(url_of("policy_test", policy), {"stage": "mcp", **fields})
+
+
+@pytest.mark.parametrize(
+    ("rule", "field", "passing", "refused"),
+    [(CAP, "spent_cents", "19.99", "20"), (SEQUENCE, "earlier_calls", "49 x crm.read", "49 x crm.read\ncrm.read_all")],
+)
+def test_the_run_so_far_is_tested_and_kept(console, policy_of, rule, field, passing, refused):
+    policy = policy_of(rule)
+    assert run_test(console, policy, tool_name="mail.send", **{field: passing}).context["decision"].verdict == "audit"
+    outcome = run_test(console, policy, tool_name="mail.send", **{field: refused})
+    console.post(url_of("policy_test", policy), form_data(outcome, "keep-test") | {"save": ""})
+
+    reopened = console.get(url_of("policy_test", policy), {"test": 0}).context
+    assert (reopened["decision"].verdict, reopened["form"][field].value()) == ("deny", refused)
+
+
+def test_a_test_that_leans_on_the_directory_is_not_offered_for_saving(console, policy_of, admin):
+    callers.create_caller(actor=admin, user="ann", attributes={"customer_id": 7})
+    policy, call = policy_of(OWN_ONLY), {"tool_name": "get_ticket", "user": "ann", "lookup-owner": "7"}
+    for given, can_save in (({}, False), ({"attributes": '{"customer_id": 7}'}, True)):
+        reply = run_test(console, policy, **call, **given)
+        assert (reply.context["decision"].verdict, "Save as a test" in reply.text) == ("audit", can_save)
+
+
+def test_an_event_shows_its_facts_as_text_and_brings_them_to_test(console, policy_of, log):
+    log.policy = policy = policy_of(OWN_ONLY)
+    facts = {"caller": {"customer_id": "<b>"}, "lookups": {"owner": "<b>"}, "spent_cents": {"run": "12.5"}}
+    event = log.call("get_ticket", facts=json.dumps(facts))
+    panel = console.get(url_of("event_detail", policy, event.public_id)).text
+    assert ("lookup.owner" in panel, "$0.125" in panel, "<b>" in panel) == (True, True, False)
+    assert console.get(url_of("policy_test", policy), {"event": event.public_id}).context["decision"].verdict == "audit"
+
+
+def test_held_calls_are_counted_filtered_and_exported(console, log, workspace):
+    log.call("pay", "pending_approval", facts='{"approval_id": 7}')
+    log.call("pay", would="pending_approval")
+    figures = console.get(reverse("overview", args=[workspace.id])).context["figures"]
+    links = {name: url for name, count, url in figures if count == 1}
+    for outcome, word in (("pending_approval", "Held"), ("would_pending_approval", "Would hold")):
+        page = console.get(links[outcome])
+        assert ([event.outcome for event in page.context["events"]], word in page.text) == ([outcome], True)
+    export = console.get(reverse("event_export", args=[workspace.id]), {"verdict": "pending_approval"})
+    assert export.getvalue().decode().splitlines()[1].endswith('"7","",""')
