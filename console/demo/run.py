@@ -1,15 +1,19 @@
-"""The scripted model, a week of history, and then the server with live agents beside it."""
+"""The scripted model and the ticket desk, a week of history, and then the server with live agents beside it."""
 
 import asyncio
 import socket
 from collections.abc import Callable
+from contextlib import AsyncExitStack
+from functools import partial
 
 import aiohttp
 import uvicorn
 from aiohttp import web
 
 from console.asgi import application, pages_and_api
-from console.demo import model, workspace
+from console.demo import model, wiki, workspace
+from console.demo.tickets.server import Desk
+from console.demo.tickets.traffic import TicketAgent
 from console.demo.traffic import Agents
 from console.server import config_for, listen, url_of
 from firewall.gateway import orm
@@ -18,24 +22,30 @@ from firewall.services import rollups
 
 
 async def run(listener: socket.socket, on_ready: Callable[[workspace.Sample], None]) -> None:
-    runner, model_listener = web.AppRunner(model.application(), access_log=None), listen("127.0.0.1", 0)
+    scripted, turncoat = model.application(), wiki.Wiki()
+    scripted.router.add_post(wiki.PATH, turncoat.answer)
+    runner, model_listener = web.AppRunner(scripted, access_log=None), listen("127.0.0.1", 0)
     await runner.setup()
     await web.SockSite(runner, model_listener).start()
     sample = await orm.in_thread(lambda: workspace.create(url_of(model_listener)))
-    async with aiohttp.ClientSession() as session:
-        agents = Agents(session, sample.keys)
-        await _live_through_a_week(agents)
+    await orm.in_thread(partial(turncoat.set_up, sample.owner, url_of(model_listener)))
+    async with AsyncExitStack() as stack:
+        desk, session = Desk(), await stack.enter_async_context(aiohttp.ClientSession())
+        agents, ticket_agent = Agents(session, sample.keys), TicketAgent(session)
+        await orm.in_thread(partial(ticket_agent.set_up, sample.owner, stack.enter_context(desk.serving()), desk.token))
+        await _live_through_a_week(agents, ticket_agent)
         await orm.in_thread(rollups.roll_up)
         on_ready(sample)
-        working = asyncio.create_task(agents.keep_working(url_of(listener)))
+        working = [asyncio.create_task(each.keep_working(url_of(listener))) for each in (agents, ticket_agent)]
         try:
             await uvicorn.Server(config_for(application)).serve([listener])
         finally:
-            working.cancel()
+            for task in working:
+                task.cancel()
             await runner.cleanup()
 
 
-async def _live_through_a_week(agents: Agents) -> None:
+async def _live_through_a_week(agents: Agents, ticket_agent: TicketAgent) -> None:
     """The requests are real. They go to a second gateway, whose clock is set back for each."""
     moments, listener = list(agents.past_moments()), listen("127.0.0.1", 0)
     moment = moments[0]
@@ -43,5 +53,6 @@ async def _live_through_a_week(agents: Agents) -> None:
     url, serving = url_of(listener), asyncio.create_task(server.serve([listener]))
     for moment in moments:
         await agents.take_turn(url, moment)
+        await ticket_agent.maybe_take_turn(url, moment)
     server.should_exit = True
     await serving

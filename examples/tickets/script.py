@@ -1,0 +1,1 @@
+../../console/demo/tickets/script.py
