@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import Any, NamedTuple
 
-import yaml
+from django.template.loader import render_to_string
 
 from console.snippets import PLACEHOLDER
 from firewall.engine import schema
@@ -32,10 +32,7 @@ class HookSnippet(NamedTuple):
 
 
 def hook_snippets(origin: str, workspace: Workspace) -> list[HookSnippet]:
-    """A platform is told to wait for as long as any of the workspace's policies may hold a call."""
-    policies = [definition(each) for each in Policy.objects.filter(workspace=workspace, enabled=True)]
-    hooks = f"{origin}/hooks"
-    held_seconds = max(each.approval_wait_seconds for each in (schema.Policy(), *policies)) + ANSWER_SECONDS
+    hooks, held_seconds = f"{origin}/hooks", _longest_wait(workspace) + ANSWER_SECONDS
     platforms = (
         ("claude-code", "Claude Code", "~/.claude/settings.json", claude_code),
         ("codex", "Codex", "~/.codex/hooks.json", codex),
@@ -62,20 +59,7 @@ def codex(url: str, held_seconds: int) -> str:
 
 
 def litellm(url: str, held_seconds: int) -> str:
-    settings = {
-        "guardrail": "generic_guardrail_api",
-        "mode": ["pre_call", "post_call"],
-        "default_on": True,
-        "api_base": url,
-        "api_key": "os.environ/CALLGATE_KEY",
-        "timeout": held_seconds,
-        "unreachable_fallback": "fail_closed",
-        "streaming_end_of_stream_only": True,
-        "streaming_buffer_until_moderated": True,
-        "extra_headers": ["X-Callgate-Run-Id", "X-Callgate-Session", "X-Callgate-Identity"],
-    }
-    config = {"guardrails": [{"guardrail_name": "callgate", "litellm_params": settings}]}
-    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, width=120).strip()
+    return render_to_string("hooks/litellm.txt", {"url": url, "timeout": str(held_seconds)}).strip()
 
 
 def agentrun(url: str, held_seconds: int) -> str:
@@ -83,6 +67,12 @@ def agentrun(url: str, held_seconds: int) -> str:
     hook = {"url": f"{url}/SERVER_NAME", "enabled": True, "timeout": ANSWER_SECONDS * 1000}
     hooks = [{"event": event, **hook, "headers": {"X-Callgate-Key": PLACEHOLDER}} for event in EVENTS]
     return json.dumps({"proxyEnabled": True, "mcpProxyConfiguration": {"hooks": hooks}}, indent=2)
+
+
+def _longest_wait(workspace: Workspace) -> int:
+    """How long a call may be held for approval, under the policies so far or under a new one."""
+    policies = [definition(each) for each in Policy.objects.filter(workspace=workspace, enabled=True)]
+    return max(each.approval_wait_seconds for each in (schema.Policy(), *policies))
 
 
 def _hooks_file(url: str, events: dict[str, tuple[int, str]]) -> str:
@@ -93,6 +83,7 @@ def _hooks_file(url: str, events: dict[str, tuple[int, str]]) -> str:
 def _command_hook(url: str, event: str, seconds: int, otherwise: str) -> dict[str, Any]:
     """An agent goes ahead when a hook times out or prints no JSON, so curl gives up first and its reply is checked."""
     address = shlex.quote(f"{url}?hook_event_name={event}")
-    curl = f'curl -fs -m {seconds} -H "X-Callgate-Key: $CALLGATE_KEY" --data-binary @- {address}'
+    headers = '-H "X-Callgate-Key: $CALLGATE_KEY" -H Content-Type:application/json'
+    curl = f"curl -fs -m {seconds} {headers} --data-binary @- {address}"
     command = f"""r=$({curl}) || r=; case $r in '{{'*) printf %s "$r";; *) {otherwise};; esac"""
     return {"type": "command", "command": command, "timeout": seconds + 10, "onFailure": "block"}

@@ -7,7 +7,7 @@ from django.db.models.functions import Lower
 from django.http import HttpRequest
 from django.urls import reverse
 
-from firewall.models import Policy
+from firewall.models import PinnedTool, Policy
 from firewall.services import event_search
 from workspaces.models import Membership, Role, Workspace
 
@@ -37,12 +37,12 @@ SIDEBAR = (
     Place("Overview", "overview", "chart-bar", Role.DEVELOPER),
     Place("Approvals", "approval_list", "hand-raised", Role.DEVELOPER),
     Place("Events", "event_list", "queue-list", Role.DEVELOPER),
-    Place("Runs", "run_list", "bolt", Role.DEVELOPER),
+    Place("Runs", "run_list", "play-circle", Role.DEVELOPER),
     Place("Policies", "policy_list", "shield-check", Role.MEMBER),
     Place("Discovered Tools", "tool_list", "wrench-screwdriver", Role.MEMBER),
     Place("Presets", "preset_list", "square-3-stack-3d", Role.MEMBER),
     Place("Keys", "key_list", "key", Role.DEVELOPER, "Connect"),
-    Place("Hooks", "hook_setup", "bolt", Role.DEVELOPER, "Connect"),
+    Place("Hooks", "hook_setup", "link", Role.DEVELOPER, "Connect"),
     Place("Upstreams", "upstream_list", "cloud", Role.ADMIN, "Connect"),
     Place("MCP servers", "server_list", "server-stack", Role.ADMIN, "Connect"),
     Place("Skills", "skill_list", "puzzle-piece", Role.MEMBER, "Connect", tab_from=Role.ADMIN),
@@ -95,6 +95,10 @@ class Navigation:
     @cached_property
     def workspaces(self) -> list[Workspace]:
         return list(Workspace.objects.filter(memberships__user_id=self.membership.user_id).order_by(Lower("name")))
+
+    @cached_property
+    def changed_definitions(self) -> int:
+        return PinnedTool.objects.filter(server__workspace_id=self.membership.workspace_id, is_waiting=True).count()
 
     @cached_property
     def default_policy(self) -> Policy | None:

@@ -39,7 +39,11 @@ class AgentRun(Hook):
     async def rule(self, judge: Judge) -> JsonObject:
         match text_at(self.document, "event"):
             case wire.BEFORE_LISTING:
-                return self._passed(judge)
+                return (
+                    wire.no_tools(await self._message("request"))
+                    if judge.exchange.caller.fault
+                    else self._passed(judge)
+                )
             case wire.AFTER_LISTING:
                 return await self._hide(judge)
             case wire.BEFORE_CALL:
@@ -89,8 +93,8 @@ class AgentRun(Hook):
         return {} if response.raw else wire.replaced(response)
 
     def _passed(self, judge: Judge) -> JsonObject:
-        server, caller = judge.grant.hook_servers.get(self._server_name), judge.exchange.caller
-        if server is None or caller.fault:
+        server = judge.grant.hook_servers.get(self._server_name)
+        if server is None:
             return {}
         headers = {
             name.decode(): kept.decode()
@@ -98,7 +102,7 @@ class AgentRun(Hook):
             if (kept := identity_headers.forwardable(name, value)) and judge.secret.encode() not in value
         }
         headers.pop(server.caller_header, None)
-        return wire.with_headers(headers | server.headers_for(caller.user))
+        return wire.with_headers(headers | server.headers_for(judge.exchange.caller.user))
 
     def _withheld(self, judge: Judge) -> dict[str, str]:
         server = judge.grant.hook_servers.get(self._server_name) or judge.grant.servers.get(self._server_name)

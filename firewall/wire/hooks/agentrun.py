@@ -61,6 +61,11 @@ def blocked_as_result(request: Message, text: str) -> JsonObject:
     return _ended(200, messages.blocked(request, text))
 
 
+def no_tools(request: Message) -> JsonObject:
+    caching = {"ttlMs": 0, "cacheScope": "private"} if request.is_stateless else {}
+    return _ended(200, messages.answer(request, {"tools": [], **caching}))
+
+
 def mark(response: Message, audit_id: str) -> None:
     """AgentRun's own samples put it here, beside the `_meta` that MCP clients keep."""
     if response.result:

@@ -1,0 +1,117 @@
+"""The real `claude` and `codex` on PATH, with the console's snippets and a scripted model. Run by name."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+
+from tests.hooks import rules
+from tests.hooks.rules import EMAIL, REDACTED
+from tests.support import needs
+
+CODEX_CONFIG = """
+model = "m"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{ apps = false, plugins = false }}
+model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", wire_api = "responses" }}
+"""
+
+
+@pytest.fixture(scope="module")
+def agent(agent_under):
+    return agent_under(rules.ALL)
+
+
+class Session:
+    def __init__(self, name, home, model, snippet, agent):
+        self.name, self.home, self._model, self._snippet, self._agent = name, home, model, snippet, agent
+
+    def shell(self, line, **options):
+        call = ("exec_command", {"cmd": line}) if self.name == "codex" else ("Bash", {"command": line})
+        return self.call(call, **options)
+
+    def call(self, call, *, down_for=(), allowed="Bash"):
+        """All that the model is sent after it has made the call. Callgate is out of reach for the events `down_for`."""
+        self._model.reset()
+        self._model.says("", [call])
+        with socket.socket() as not_listening:
+            not_listening.bind(("127.0.0.1", 0))
+            down = json.loads(self._snippet(self.name, f"http://127.0.0.1:{not_listening.getsockname()[1]}"))["hooks"]
+            hooks = json.loads(self._snippet(self.name, self._agent.url))["hooks"]
+            self._run(json.dumps({"hooks": hooks | {event: down[event] for event in down_for}}), allowed)
+        assert self._model.requests
+        return "".join(request.body.decode() for request in self._model.requests[1:])
+
+    def _run(self, settings, allowed):
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "CALLGATE_KEY": self._agent.key}
+        if self.name == "codex":
+            self._write(".codex/hooks.json", settings)
+            self._write(".codex/config.toml", CODEX_CONFIG.format(url=self._model.url))
+            flags = ["--skip-git-repo-check", "--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
+            command = [needs.program("codex"), "exec", *flags, "Go."]
+        else:
+            self._write(".claude/settings.json", settings)
+            env |= {"ANTHROPIC_BASE_URL": self._model.url, "ANTHROPIC_AUTH_TOKEN": "x"}
+            env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+            command = [needs.program("claude"), "-p", "Go.", "--permission-mode", "default", "--allowedTools", allowed]
+        subprocess.run(command, cwd=self.home, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=90)
+
+    def _write(self, path, text):
+        (self.home / path).parent.mkdir(exist_ok=True)
+        (self.home / path).write_text(text)
+
+
+@pytest.fixture(params=["claude-code", "codex"])
+def session(request, tmp_path, model, snippet, agent):
+    (tmp_path / "contact.txt").write_text(f"Ask {EMAIL}\n")
+    (tmp_path / "plan.txt").write_text("the SECRET plan\n")
+    return Session(request.param, tmp_path, model, snippet, agent)
+
+
+only_claude_code = pytest.mark.parametrize("session", ["claude-code"], indirect=True)
+
+
+def test_an_allowed_call_runs_and_a_denied_one_does_not(session):
+    session.shell("touch made")
+    assert "blocked by firewall" in session.shell("rm made")
+    assert (session.home / "made").exists()
+
+
+def test_cleaned_arguments_are_the_ones_that_run(session):
+    session.shell(f"echo '{EMAIL}' > sent")
+    assert (session.home / "sent").read_text() == f"{REDACTED}\n"
+
+
+def test_output_is_masked_or_withheld(session):
+    masked, withheld = session.shell("cat contact.txt"), session.shell("cat plan.txt")
+    assert (REDACTED in masked, EMAIL in masked, "audit_id" in masked) == (True, False, True)
+    assert ("was withheld" in withheld, "SECRET plan" in withheld) == (True, False)
+
+
+def test_a_failed_commands_output_does_not_reach_the_model_unmasked(session):
+    assert EMAIL not in session.shell("cat contact.txt nothing.txt")
+
+
+def test_with_callgate_down_nothing_runs_and_no_output_gets_through(session):
+    assert "Callgate did not answer" in session.shell("touch made", down_for=["PreToolUse"])
+    assert not (session.home / "made").exists()
+    assert EMAIL not in session.shell("cat contact.txt", down_for=["PostToolUse"])
+
+
+@only_claude_code
+def test_a_file_that_is_read_is_masked_or_withheld(session):
+    masked, withheld = (
+        session.call(("Read", {"file_path": str(session.home / name)})) for name in ("contact.txt", "plan.txt")
+    )
+    assert (REDACTED in masked, EMAIL in masked) == (True, False)
+    assert ("was withheld" in withheld, "SECRET plan" in withheld) == (True, False)
+
+
+@only_claude_code
+def test_cleaning_does_not_skip_the_permission_prompt(session):
+    assert "needs approval" in session.shell(f"echo '{EMAIL}' > sent", allowed="Read")
+    assert not (session.home / "sent").exists()

@@ -1,0 +1,13 @@
+def when(path, op, value):
+    return {"args_match": {"clauses": [{"path": path, "op": op, "value": value}]}}
+
+
+NO_RM = {"label": "No rm", "tool_name_glob": "*", "verdict": "deny", **when("$.command", "runs", {"program": "rm"})}
+NO_DELETING = {"label": "No deleting", "tool_name_glob": "*.delete_ticket", "verdict": "deny"}
+CLEAN_EMAIL = {"tool_name_glob": "*", "verdict": "sanitize", "sanitize": {"presets": ["email"]}}
+MASK_EMAIL = {"tool_name_glob": "*", "stage": "result", "verdict": "mask", "mask": {"presets": ["email"]}}
+WITHHOLD_SECRETS = {"tool_name_glob": "*", "stage": "result", "verdict": "deny", **when("$", "contains", "SECRET")}
+# In the order in which they do not get in each other's way.
+ALL = [CLEAN_EMAIL, MASK_EMAIL, WITHHOLD_SECRETS, NO_DELETING, NO_RM]
+
+EMAIL, REDACTED = "jane@acme.example", "[redacted:email]"
