@@ -36,6 +36,8 @@ def described(shape: type[Struct], *, partial: bool = False, **more: JsonObject)
                 return inlined(parts[name])
             case {"anyOf": [{"type": "null"}, other] | [other, {"type": "null"}]}:
                 return inlined(other) | {"nullable": True}
+            case {"anyOf": [*others, {"type": "null"}]}:
+                return {"anyOf": [inlined(other) | {"nullable": True} for other in others]}
             case dict():
                 return {key: inlined(child) for key, child in node.items() if (key, child) != ("required", [])}
         return node

@@ -43,6 +43,7 @@ def test_a_change_is_shown_as_text_and_accepted_as_shown(post, row, remote):
     page = post("server_probe", row.pk)
     assert "<b>" not in page.text
     assert "U+200B" in page.text
+    assert page.context["navigation"].changed_definitions == 1
     shown = page.context["changes"][0].tool.changed_digest
     remote.tools[0] = tool("get_ticket", "Something else.")
     latest = post("server_probe", row.pk).context["changes"][0].tool.changed_digest

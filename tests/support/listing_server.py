@@ -5,6 +5,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+_INFO = {"name": "listing", "version": "1"}
+
 
 def tool(name, description="Does its job.", **more):
     return {"name": name, "description": description, "inputSchema": {"type": "object"}, **more}
@@ -15,7 +17,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((request, self.headers))
         result = {
-            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
+            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": _INFO},
             "tools/list": {"tools": self.server.tools},
             "tools/call": {"content": [{"type": "text", "text": "Done."}]},
         }.get(request["method"])
