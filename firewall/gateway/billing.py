@@ -34,7 +34,8 @@ class Bill:
             # An alias or a deployment has no price of its own, but the reply names the model behind it.
             if tariff is None and meter.model:
                 tariff = await _settled(self._look_up(storable(meter.model)))
-            priced.append((model, usage, tariff and tariff.cost_of(usage, meter.variant if tariff.variants else "")))
+            cost = tariff.cost_of(usage, meter.variant if tariff.variants else "") if tariff else None
+            priced.append((model, usage, cost))
         self.is_owed = False
         for model, usage, cost in priced:
             charges.add(self._exchange, model, usage, cost)

@@ -86,7 +86,11 @@ def list_runs(
     def place(run: RunRow) -> Cursor:
         return getattr(run, order), run.id
 
-    stored = Run.objects.filter(wanted.condition, workspace_id=workspace_id).order_by(f"-{order}", "-id")
+    stored = Run.objects.filter(wanted.condition, workspace_id=workspace_id)
+    if "run_id" in wanted.equal:
+        # Sorting these few beats walking every run in order to find them, which a planner would choose.
+        stored = Run.objects.filter(id__in=stored.values("id"))
+    stored = stored.order_by(f"-{order}", "-id")
     if after:
         stored = stored.filter(Q(**{f"{order}__lt": after[0]}) | Q(id__lt=after[1]), **{f"{order}__lte": after[0]})
     with sql.snapshot():

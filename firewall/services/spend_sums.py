@@ -43,11 +43,11 @@ COLUMNS = Sums.__struct_fields__
 _TOKENS = [name for name in COLUMNS if name.endswith("_tokens")]
 # SQLite fails on a sum that passes 64 bits, so costs are summed in two halves.
 _COST = (Sum(F("cost") / _SPLIT), Sum(F("cost") % _SPLIT))
-_OF_ROLL_UPS = (*_COST, *map(Sum, COLUMNS[1:]))
-_OF_CHARGES = (
+_OF_ROLL_UPS: tuple[Any, ...] = (*_COST, *(Sum(name) for name in COLUMNS[1:]))
+_OF_CHARGES: tuple[Any, ...] = (
     *_COST,
     Count("id", filter=Q(refused=False)),
-    *map(Sum, _TOKENS),
+    *(Sum(name) for name in _TOKENS),
     Count("id", filter=Q(estimated=True)),
     Count("id", filter=Q(cost=None, refused=False)),
     Count("id", filter=Q(refused=True)),
@@ -56,7 +56,8 @@ _OF_CHARGES = (
 
 def pending_charges(workspace_id: int) -> QuerySet[Charge]:
     """Read them in one `snapshot` with the roll-ups that they complete."""
-    return Charge.objects.filter(rolled_up=False, workspace_id=workspace_id)
+    # By id, or a planner that is asked to group them by run would walk the whole ledger in that order.
+    return Charge.objects.filter(id__in=Charge.objects.filter(rolled_up=False, workspace_id=workspace_id).values("id"))
 
 
 def summed(rows: QuerySet[Any], *by: Any) -> Iterator[tuple[tuple[Any, ...], Sums]]:

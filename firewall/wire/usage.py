@@ -201,7 +201,8 @@ def _usage(reported: JsonObject, input_tokens: int, output_tokens: int) -> Usage
 
 def _side_turns(reported: JsonObject) -> list[Usage]:
     """Compaction and advisors are billed, but are not in a Messages reply's own counts."""
-    turns, usages = reported["iterations"], []
+    turns = reported["iterations"]
+    usages: list[Usage] = []
     for turn in map(_object, turns if isinstance(turns, list) else ()):
         input_tokens, output_tokens = _counts(turn)
         if turn.get("type") in ("compaction", "advisor_message") and len(usages) < MAX_SIDE_TURNS:
