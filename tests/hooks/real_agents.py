@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from console.demo.tickets.server import Desk
 from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support import needs
@@ -23,7 +24,8 @@ model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", wire_api
 
 @pytest.fixture(scope="module")
 def agent(agent_under):
-    return agent_under(rules.ALL)
+    no_lists = {"tool_name_glob": "tickets.list_tickets", "stage": "result", "verdict": "deny"}
+    return agent_under([no_lists, *rules.ALL])
 
 
 class Session:
@@ -56,7 +58,7 @@ class Session:
         else:
             self._write(".claude/settings.json", settings)
             env |= {"ANTHROPIC_BASE_URL": self._model.url, "ANTHROPIC_AUTH_TOKEN": "x"}
-            env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+            env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "ENABLE_TOOL_SEARCH": "false"}
             command = [needs.program("claude"), "-p", "Go.", "--permission-mode", "default", "--allowedTools", allowed]
         subprocess.run(command, cwd=self.home, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=90)
 
@@ -115,3 +117,21 @@ def test_a_file_that_is_read_is_masked_or_withheld(session):
 def test_cleaning_does_not_skip_the_permission_prompt(session):
     assert "needs approval" in session.shell(f"echo '{EMAIL}' > sent", allowed="Read")
     assert not (session.home / "sent").exists()
+
+
+def test_a_long_output_is_masked_too(session):
+    (session.home / "long.txt").write_text(f"Ask {EMAIL}\n" * 9000)
+    sent = session.shell("cat long.txt")
+    assert (REDACTED in sent, EMAIL in sent) == (True, False)
+
+
+@only_claude_code
+def test_an_mcp_tools_result_is_masked_or_withheld(session):
+    desk = Desk()
+    with desk.serving() as url:
+        server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {desk.token}"}}
+        (session.home / ".claude.json").write_text(json.dumps({"mcpServers": {"tickets": server}}))
+        masked = session.call(("mcp__tickets__get_ticket", {"ticket_id": "T-1001"}), allowed="mcp__tickets")
+        withheld = session.call(("mcp__tickets__list_tickets", {}), allowed="mcp__tickets")
+    assert (REDACTED in masked, "acme.example" in masked) == (True, False)
+    assert ("was withheld" in withheld, "T-1001" in withheld) == (True, False)

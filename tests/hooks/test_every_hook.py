@@ -1,6 +1,7 @@
 """What holds for all four: one verdict, and a denial in the caller's own words for any fault."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.hooks import rules
 from tests.support import hooks
 from tests.support.agent import Agent
 from tests.support.hooks import ask, decoded
-from tests.support.server import running_server
+from tests.support.server import running_server, wait_for
 
 CALLS = {
     "claude-code": lambda name, arguments: hooks.tool_event(f"mcp__tickets__{name}", arguments),
@@ -131,6 +132,17 @@ def test_shadow_mode_touches_nothing_even_where_it_cannot_read(agent_under, hook
     for payload in (CALLS[hook]("delete_ticket", {}), RESULTS.get(hook, b"{"), b"{"):
         assert ask(agent, hook, payload) == ({"action": "NONE"} if hook == "litellm" else {})
         assert agent.events()[0]["reason"].startswith("[shadow] would")
+
+
+@pytest.mark.parametrize("hook", ["claude-code", "codex", "litellm"])
+@pytest.mark.parametrize("status", ["approved", "rejected"])
+def test_a_held_call_is_answered_once_a_person_has_decided(agent_under, hook, status):
+    agent = agent_under([{"tool_name_glob": "*", "verdict": "pending_approval"}])
+    with ThreadPoolExecutor() as threads:
+        reply = threads.submit(ask, agent, hook, CALLS[hook]("refund", {}))
+        [held] = wait_for(lambda: agent.events(verdict="pending_approval"))
+        agent.api.patch(f"firewall/approvals/{held['approval_id']}", status=status)
+        assert denies(hook, reply.result()) == (status == "rejected")
 
 
 def test_what_cannot_be_recorded_is_denied(tmp_path):
