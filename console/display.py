@@ -8,6 +8,7 @@ import msgspec
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from firewall.engine import jsontext
 from firewall.engine.invisible import INVISIBLE
 
 
@@ -50,6 +51,11 @@ def revealed(text: str) -> SafeString:
 def encodable(text: str) -> str:
     """`text` with lone surrogates, which no page can carry, written as escapes."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def one_line(value: object) -> str:
+    """Plain text as it is, and any other value as JSON."""
+    return value.strip() if isinstance(value, str) and value.isprintable() else jsontext.dumps(value).decode()
 
 
 def indented(text: str) -> str:

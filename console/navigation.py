@@ -46,6 +46,7 @@ SIDEBAR = (
     Place("Upstreams", "upstream_list", "cloud", Role.ADMIN, "Connect"),
     Place("MCP servers", "server_list", "server-stack", Role.ADMIN, "Connect"),
     Place("Skills", "skill_list", "puzzle-piece", Role.MEMBER, "Connect", tab_from=Role.ADMIN),
+    Place("Callers", "caller_list", "identification", Role.DEVELOPER, "Connect"),
     Place("Members", "member_list", "users", Role.ADMIN, "Workspace"),
     Place("Settings", "settings", "cog-6-tooth", Role.ADMIN, "Workspace"),
 )
@@ -55,6 +56,7 @@ ONLY_BY_JUMP = (
     Place("API tokens", "token_list", "command-line", Role.MEMBER),
     Place("Webhooks", "webhook_list", "bell-alert", Role.ADMIN),
     Place("Prices", "price_list", "banknotes", Role.ADMIN),
+    Place("Lookups", "lookup_list", "document-magnifying-glass", Role.ADMIN),
     Place("Audit log", "audit_log", "clipboard-document-list", Role.ADMIN),
     Place("New rule", "rule_start", "plus", Role.DEVELOPER, "Action"),
     Place("Test a call", "test_start", "beaker", Role.DEVELOPER, "Action"),

@@ -5,6 +5,7 @@ from django.urls import include, path
 # Their paths are relative to a workspace, and each of their views stands behind `requires`.
 WORKSPACE_MODULES = [
     "console.routes.approvals",
+    "console.routes.callers",
     "console.routes.hooks",
     "console.routes.policies",
     "console.routes.servers",

@@ -23,7 +23,7 @@ class RecordedFacts(Struct, omit_defaults=True):
     failed_lookups: dict[str, str] = {}
     spent_cents: dict[CapScope, Decimal] = {}
     working_directory: str = ""
-    approval_id: str = ""
+    approval_id: int = 0
     approver: str = ""
 
 
@@ -45,7 +45,7 @@ class LiveFacts(Facts):
     def learn(self, need: FactNeeded, answer: Answer) -> None:
         self._answers.setdefault(digest(need.call.payload.value), {})[need.lookup] = answer
 
-    def recorded(self, call: ToolCall, with_values: bool, approval_id: str = "", approver: str = "") -> str | None:
+    def recorded(self, call: ToolCall, with_values: bool, approval_id: int = 0, approver: str = "") -> str | None:
         attributes = call.caller.attributes
         if not (self._answers or self.spent or attributes or call.working_directory or approval_id):
             return None

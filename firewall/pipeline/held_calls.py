@@ -1,15 +1,18 @@
 """What an approval is bound to, and what its reviewer is shown."""
 
 import hashlib
-import secrets
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from firewall.engine import jsontext
 from firewall.engine.call import Payload
+from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.records import MAX_TEXT, storable
+from firewall.pipeline.rulings import Ruling
 
 
 class HeldCall(Struct, frozen=True):
@@ -33,14 +36,65 @@ class HeldCall(Struct, frozen=True):
     forbid_self_approval: bool
 
 
-def fingerprint(key_id: int, user: str | None, tool_name: str, payload: Payload, destination: str = "") -> str:
+def held_call(exchange: Exchange, ruling: Ruling) -> HeldCall:
+    subject, call, decision = exchange.subject, ruling.call, ruling.decision
+    # Where a rule cleaned the arguments, it is the cleaned ones that would go on.
+    payload = call.payload if decision.cleaned is None else Payload(decision.cleaned)
+    bound: list[object] = [subject.key_id, call.caller.user, decision.tool_name, call.destination]
+    if _is_stand_in(payload):
+        bound += [exchange.request_id, ruling.call_id]
+    text = text_of(payload)
+    return HeldCall(
+        workspace_id=subject.workspace_id,
+        fingerprint=fingerprint(bound, payload),
+        key_id=subject.key_id,
+        user=storable(call.caller.user or ""),
+        caller_role=storable(call.caller.role or ""),
+        tool_name=storable(decision.tool_name, MAX_TEXT),
+        arguments={"text": text, "fault": payload.fault, "destination": call.destination},
+        size=len((text + call.destination).encode(errors="surrogatepass")),
+        surface=call.stage,
+        run_id=exchange.run_id,
+        request_id=exchange.request_id,
+        policy_id=subject.policy_id,
+        rule_id=decision.rule_id,
+        rule_label=storable(decision.rule_label),
+        reason=storable(decision.reason, MAX_TEXT),
+        forbid_self_approval=any(
+            rule.forbid_self_approval and rule.id == decision.rule_id for rule in exchange.settings.rules
+        ),
+    )
+
+
+def deny(ruling: Ruling, why: str) -> None:
+    held = ruling.decision
+    # A block message names a rule and adds this. With no rule to name, it gives the whole reason.
+    message = "" if held.rule_index is None else f"{why[0].upper()}{why[1:].rstrip('.')}."
+    reason = f"{held.reason.rstrip('.')}; {why}"
+    ruling.decision = structs.replace(held, verdict="deny", reason=reason, message=message, cleaned=None)
+
+
+def carry_over(ruling: Ruling, fresh: Ruling) -> bool:
+    """Bring a ruling from before a wait up to date, never making it more lenient. True if it is to be recorded anew."""
+    before, now = ruling.decision, fresh.decision
+    if now.verdict == "deny":
+        ruling.call, ruling.decision = fresh.call, now
+        return True
+    if ruling.is_pending:
+        # What held it may be a sequence, which the fresh ruling has not been counted against.
+        held = now if fresh.is_pending else structs.replace(before, cleaned=now.cleaned, rule_index=None)
+        ruling.call, ruling.decision, ruling.watch = fresh.call, held, fresh.watch
+        return False
+    if now.cleaned in (None, before.cleaned) and (ruling.approver or not fresh.is_pending):
+        return False
+    # It had passed, and so has been counted.
+    ruling.call, ruling.decision, ruling.watch = fresh.call, now, None
+    return not ruling.is_pending
+
+
+def fingerprint(bound: Sequence[object], payload: Payload) -> str:
     """The same for two calls only if their arguments are the same JSON value, or the same unreadable text."""
-    value = payload.value
-    # An object that is at fault, though not for a repeated key, only stands in for what was really sent.
-    if payload.partial or (payload.fault and isinstance(value, dict) and not any(jsontext.ambiguous_in(value))):
-        return secrets.token_hex(32)
-    bound = (key_id, user, tool_name, destination, payload.fault, _canonical(value))
-    return hashlib.sha256(ascii(bound).encode()).hexdigest()
+    return hashlib.sha256(ascii((bound, payload.fault, _canonical(payload.value))).encode()).hexdigest()
 
 
 def text_of(payload: Payload) -> str:
@@ -48,6 +102,11 @@ def text_of(payload: Payload) -> str:
     if payload.fault and isinstance(payload.value, str):
         return payload.value
     return jsontext.dumps(_with_repeats(payload.value) if payload.fault else payload.value).decode()
+
+
+def _is_stand_in(payload: Payload) -> bool:
+    """An object that is at fault, though not for a repeated key, is not all that was sent."""
+    return bool(payload.fault) and isinstance(payload.value, dict) and not any(jsontext.ambiguous_in(payload.value))
 
 
 def _canonical(value: Any) -> Any:

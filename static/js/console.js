@@ -4,3 +4,4 @@ import "./overlays.js";
 import "./panel.js";
 import "./requests.js";
 import "./widgets.js";
+import "./waiting-count.js";

@@ -31,6 +31,10 @@ PAGES = {
     **each(ADMIN, ADMIN, "webhook_list webhook_create webhook_detail webhook_edit webhook_test webhook_delete"),
     **each(DEVELOPER, DEVELOPER, "run_list run_detail"),
     **each(ADMIN, ADMIN, "price_list price_create price_at_zero price_edit price_delete"),
+    **each(DEVELOPER, DEVELOPER, "caller_list caller_export"),
+    **each(DEVELOPER, ADMIN, "caller_edit"),
+    **each(ADMIN, ADMIN, "caller_create caller_delete caller_import"),
+    **each(ADMIN, ADMIN, "lookup_list lookup_create lookup_detail lookup_edit lookup_delete"),
     **each(OWNER, OWNER, "workspace_transfer workspace_delete"),
 }
 

@@ -7,10 +7,10 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
+from console.display import indented
 from console.forms.tools import ToolFilterForm
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_as_messages, redirect_to, url_of, wants_fragment
-from console.views.traffic.events import indented
 from firewall.models import Key
 from firewall.services import coverage, discovered, policies, rule_shortcuts
 from firewall.services.coverage import Coverage
