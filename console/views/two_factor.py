@@ -10,7 +10,7 @@ from allauth.mfa.totp import views as totp
 from allauth.mfa.utils import is_mfa_enabled
 from django.contrib.auth.decorators import login_required, user_passes_test
 from django.forms import Form
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.views.decorators.cache import never_cache
 
 from console.forms import two_factor as forms
@@ -33,8 +33,8 @@ class _AskForCode(base.AuthenticateView):  # type: ignore[misc]
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         # allauth takes a post with no code for a security key's.
-        request.POST = request.POST.copy()  # type: ignore[assignment]
-        request.POST.setdefault("code", "")
+        if "code" not in request.POST:
+            request.POST = QueryDict("code=")
         return super().dispatch(request, *args, **kwargs)
 
 

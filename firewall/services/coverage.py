@@ -11,7 +11,7 @@ from firewall.models import Key, Policy
 from firewall.services import discovered
 from firewall.services.discovered import SeenTool
 from firewall.services.event_filter import EventFilter, by_group
-from firewall.services.event_groups import load_groups
+from firewall.services.event_groups import STOPPING, load_groups
 from firewall.services.policy_loading import compiled
 
 COVERED, GAP = "covered", "gap"
@@ -92,5 +92,5 @@ def called_by(workspace_id: int, key_id: int) -> list[CalledTool]:
     denied: Counter[str] = Counter()
     for group in load_groups(counts).values():
         for tool in group.tools:
-            (denied if tool.verdict == "deny" else passed)[tool.tool_name] += counts[group.id]
+            (denied if tool.verdict in STOPPING else passed)[tool.tool_name] += counts[group.id]
     return [CalledTool(name, passed[name], denied[name]) for name, _ in (passed + denied).most_common() if name]

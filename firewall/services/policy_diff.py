@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from firewall.engine.jsontext import JsonObject
 from firewall.services.policy_files.yaml_source import write_yaml
+from firewall.services.rule_names import unlabelled_name
 from firewall.services.rule_order import in_walk_order
 
 # What a first version is compared with.
@@ -103,7 +104,7 @@ def settings_of(document: JsonObject) -> JsonObject:
 
 
 def rule_name(rule: JsonObject) -> str:
-    return str(rule.get("label") or f"{rule['verdict']} {rule['tool_name_glob']}")
+    return str(rule.get("label") or unlabelled_name(rule["verdict"], rule["tool_name_glob"]))
 
 
 def without_id(rule: Any) -> Any:

@@ -5,7 +5,7 @@ from datetime import datetime
 from firewall.engine import schema
 from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.validation import parse_policy
+from firewall.engine.validation import parse_policy, to_document
 from firewall.models import Key, Policy, PolicyVersion
 
 MAX_CACHED_POLICIES = 512
@@ -18,7 +18,8 @@ def stored_document(policy: Policy, version: int | None = None) -> JsonObject:
     """A fresh copy of what the policy says, or said in an earlier version. Raises `PolicyVersion.DoesNotExist`."""
     versions = PolicyVersion.objects.values_list("document", flat=True)
     document: JsonObject = versions.get(policy=policy, number=policy.version if version is None else version)
-    return document
+    # A version may be older than some of the settings.
+    return to_document(schema.Policy()) | document
 
 
 def compiled(policy: Policy) -> CompiledPolicy:

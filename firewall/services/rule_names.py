@@ -9,10 +9,15 @@ from firewall.models import GroupTool, Policy
 from firewall.services.policy_loading import compiled
 
 UNKNOWN = "A removed rule"
+_VERBS = {"pending_approval": "hold", "cap_cost": "cap"}
 
 
 def name_of(rule: Rule) -> str:
-    return rule.label or f"{rule.verdict} {rule.tool_name_glob}"
+    return rule.label or unlabelled_name(rule.verdict, rule.tool_name_glob)
+
+
+def unlabelled_name(verdict: str, tool_name_glob: str) -> str:
+    return f"{_VERBS.get(verdict, verdict)} {tool_name_glob}"
 
 
 def rule_names(workspace_id: int, rule_ids: Iterable[int | None]) -> dict[int, str]:

@@ -85,6 +85,10 @@ def exception_for(event: EventRecord, policy: Policy, position: int | None) -> J
     """A rule for `position` (from 1; None is last) that allows the event's tool with the values that it had."""
     if event.tool is None or not event.denies:
         raise Conflict("This event blocked nothing.")
+    if any(rule.id == event.rule_id and rule.is_limit for rule in compiled(policy).policy.rules):
+        raise Conflict("A cap or a sequence blocked this, and no other rule gets past one. Change that rule.")
+    if not event.rule_id and "no rule " not in event.reason:
+        raise Conflict("The policy did not block this, so no rule can let it through.")
     if event.surface == "result":
         raise NoNarrowException("Results are not stored, so an exception cannot be kept to this one.")
     if not can_name(event.tool_name):
@@ -99,6 +103,9 @@ def exception_for(event: EventRecord, policy: Policy, position: int | None) -> J
             raise NoNarrowException("The call's destination could not be told.")
         return rule | {"stage": "egress", "egress": {"deny": hosts}}
     clauses = [_same_values(path, context) for path in _paths_read(compiled(policy), call, position)]
+    if event.user and compiled(policy).reads_caller:
+        # One key may serve many users.
+        clauses.append({"path": "caller.user", "op": "eq", "value": event.user})
     return rule | ({"args_match": {"clauses": clauses}} if clauses else {})
 
 
@@ -115,6 +122,8 @@ def _paths_read(policy: CompiledPolicy, call: ToolCall, position: int | None) ->
             paths.append("$")
         for clause in rule.condition.clauses if rule.condition else ():
             paths += (path.text for path in (clause.path, clause.source) if path and path.in_payload)
+            # A lookup may be about any of the arguments.
+            paths += ["$"] if clause.lookups else []
     return list(dict.fromkeys(paths))
 
 

@@ -9,6 +9,7 @@ from firewall.models import Policy
 from firewall.pipeline.run_names import DAY_RUN_PREFIX
 from firewall.services import callers, lookups, policies
 from firewall.services.policy_diff import canonical, without_id
+from firewall.services.policy_files.files import read_policy
 from firewall.services.policy_loading import stored_document
 from tests.support.html_forms import form_data
 
@@ -157,3 +158,29 @@ def test_held_calls_are_counted_filtered_and_exported(console, log, workspace):
         assert ([event.outcome for event in page.context["events"]], word in page.text) == ([outcome], True)
     export = console.get(reverse("event_export", args=[workspace.id]), {"verdict": "pending_approval"})
     assert export.getvalue().decode().splitlines()[1].endswith('"7","",""')
+
+
+@pytest.mark.parametrize("file_format", ["yaml", "json"])
+def test_files_carry_it_all(api, developer, file_format):
+    caps = [CAP | {"cap_cost_cents": cents, "cap_cost_scope": "key_day"} for cents in (0.5, 1e-7, 10.0)]
+    test = {"tool_name": "get_ticket", "lookups": {"owner": 7}, "spent_cents": 0.25, "earlier_calls": ["a"]}
+    document = {"approval_wait_seconds": 5, "rules": [*caps, SEQUENCE, OWN_ONLY], "tests": [test | {"expect": "deny"}]}
+    policy, client = policies.create_policy(document, actor=developer), api(developer)
+    url = f"/api/workspace/firewall/policies/{policy.pk}"
+    file = client.get(f"{url}/export", {"format": file_format}).content
+    reply = client.post(f"{url}/import", file, content_type="text/plain")
+    assert (reply.status_code, reply.json().get("version")) == (200, 1), reply.text
+
+
+def test_a_cap_in_a_file_may_be_written_as_money_is():
+    rule = read_policy(b"rules: [{tool_name_glob: '*', verdict: cap_cost, cap_cost_cents: 0.50}]").policy.rules[0]
+    assert rule.cap_cost_cents == 0.5
+
+
+def test_a_policy_from_before_approvals_has_the_usual_wait(console, policy_of):
+    policy = policy_of(CAP)
+    older = {name: value for name, value in stored_document(policy).items() if name != "approval_wait_seconds"}
+    policy.versions.update(document=older)
+    url = url_of("policy_settings", policy)
+    console.post(url, form_data(console.get(url), "policy-settings") | {"shadow_mode": "on"})
+    assert policy.versions.get(number=2).summary == "Changed shadow mode"

@@ -138,3 +138,26 @@ def test_a_cap_replays_on_what_had_been_spent(workspace_api, agent_under, model)
     workspace_api.patch(f"firewall/policies/{agent.policy_id}", rules=[cap(spent)])
     assert agent.relay("chat", replies.request("chat", tools=[])).status_code == 400
     assert replayed(workspace_api, cap(spent + 0.01)) == ({("", "deny", "allow"): 1}, 0)
+
+
+def allow_for_an_hour(agent):
+    body = {"event_id": agent.events(verdict="deny")[0]["id"]}
+    return agent.api.request("POST", "firewall/rules/allow-for-an-hour", json=body).status_code
+
+
+def test_an_hours_exception_to_an_owner_check_is_for_one_user_and_one_ticket(desk, agent_under, model):
+    agent = agent_under([OWN_ONLY], identity={"mode": "header"})
+    for _ in range(3):
+        model.sends('{"customer": "C-2"}')
+    verdict_of(agent, "get_ticket", id="T-2")
+    assert allow_for_an_hour(agent) == 201
+    asked = (("ann", "T-2"), ("ann", "T-3"), ("bo", "T-2"))
+    assert [verdict_of(agent, "get_ticket", user, id=ticket) for user, ticket in asked] == ["allow", "deny", "deny"]
+
+
+def test_no_exception_is_made_that_could_not_help(workspace_api, agent_under):
+    never = {"window_seconds": 60, "steps": [{"match": "send"}]}
+    limited = agent_under([{"tool_name_glob": "send", "verdict": "deny", "sequence": never}])
+    unverified = agent_under({"name": "Signed"}, identity={"mode": "signed_session", "secret": "s" * 32})
+    for agent in (limited, unverified):
+        assert (verdict_of(agent, "send"), allow_for_an_hour(agent)) == ("deny", 409)

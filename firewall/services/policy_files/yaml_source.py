@@ -29,6 +29,7 @@ _PADDED = re.compile(r"-?[0-9]+\.[0-9]+0")
 # A policy's and a rule's own switches can only be on or off, so there these words are not ambiguous.
 _SWITCHES = {(field.name,) for shape in (Policy, Rule) for field in msgspec.structs.fields(shape) if field.type is bool}
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+_AMOUNTS = (("cap_cost_cents",), ("spent_cents",))
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _MERGE_KEY = "<<"
 _HINTS = {
@@ -57,7 +58,8 @@ def write_yaml(value: Any) -> str:
 def _plain_value(word: str, path: Path) -> Any:
     if _NUMBER.fullmatch(word):
         # As a number, the version 1.10 would become 1.1. As text it still counts as a number where one is needed.
-        return word if _PADDED.fullmatch(word) else jsontext.loads(word)[0]
+        is_amount = path[-1:] in _AMOUNTS and len(path) in (1, 3)
+        return word if _PADDED.fullmatch(word) and not is_amount else jsontext.loads(word)[0]
     if path[-1:] in _SWITCHES and len(path) in (1, 3) and word.lower() in _SWITCH_WORDS:
         return _SWITCH_WORDS[word.lower()]
     return _WORDS.get(word, word)
