@@ -16,6 +16,10 @@ ROLE_POWERS = {
 }
 
 
+def literal_input(example: str = "") -> forms.TextInput:
+    return forms.TextInput({"class": "mono", "spellcheck": "false", "placeholder": example and f"e.g. {example}"})
+
+
 def literal_textarea(example: str) -> forms.Textarea:
     return forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false", "placeholder": f"e.g. {example}"})
 

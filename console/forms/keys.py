@@ -1,12 +1,15 @@
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 
+from console.forms import key_identity
 from console.forms.fields import LinesField
 from firewall.models import Key, Policy
-from workspaces.models import NAME_LENGTH, User, Workspace
+from firewall.models.identity import IdentitySettings
+from workspaces.models import NAME_LENGTH, Membership, Role, User
 
 
 class KeyNameForm(forms.Form):
@@ -32,9 +35,13 @@ class KeyForm(KeyNameForm):
         label="Client addresses", help_text="One to a line. Leave empty for any.", example="10.0.0.0/8"
     )
     role = forms.CharField(label="Caller role", required=False, help_text="Any word. Rules can test it as caller.role.")
+    hook_denial = forms.ChoiceField(
+        label="On AgentRun’s hook, a blocked call is", choices=Key.HookDenial.choices, required=False
+    )
 
-    def __init__(self, *args: Any, workspace: Workspace, key: Key | None = None) -> None:
+    def __init__(self, *args: Any, actor: Membership, key: Key | None = None) -> None:
         super().__init__(*args)
+        workspace = actor.workspace
         policies = Policy.objects.filter(workspace=workspace).order_by("name")
         default = policies.filter(is_default=True, enabled=True).first()
         self.fields["firewall_policy"] = PolicyChoice(
@@ -49,16 +56,31 @@ class KeyForm(KeyNameForm):
             empty_label="The workspace",
             help_text="The key stops when its owner leaves.",
         )
-        # The name of a deleted upstream stays on offer: dropping the last one would open the key to all.
-        names = dict.fromkeys([*workspace.upstreams.values_list("name", flat=True), *(key.upstreams if key else [])])
-        self.fields["upstreams"] = forms.MultipleChoiceField(
-            choices=[(name, name) for name in names],
-            required=False,
-            widget=forms.CheckboxSelectMultiple,
-            help_text="With none ticked, the key may use all.",
+        upstreams, servers = (
+            rows.values_list("name", flat=True) for rows in (workspace.upstreams, workspace.mcp_servers)
         )
+        self._add_names("upstreams", upstreams, key, "Upstreams", "With none ticked, the key may use all.")
+        self._add_names("mcp_servers", servers, key, "MCP servers", "The key reaches only those that are ticked.")
+        if actor.has(Role.ADMIN):
+            warning = "Whoever holds this key can read those credentials. It then works on hooks alone."
+            self._add_names("hook_servers", servers, key, "Hand the hook the credentials of", warning)
         if key:
             self.initial = {name: getattr(key, name) for name in self.fields}
+        self.fields |= key_identity.identity_fields(key.identity_settings if key else IdentitySettings())
+
+    @property
+    def identity(self) -> dict[str, forms.BoundField]:
+        """For templates, which cannot name a field that has a dot."""
+        prefix = key_identity.PREFIX
+        return {name.removeprefix(prefix): self[name] for name in self.fields if name.startswith(prefix)}
+
+    def changes(self) -> dict[str, Any]:
+        """Only what was edited, so that what someone else changed meanwhile stays."""
+        values, edited = self.cleaned_data, self.changed_data
+        changes = {name: values[name] for name in edited if not name.startswith(key_identity.PREFIX)}
+        if len(changes) < len(edited) and values["identity.mode"]:
+            changes["identity"] = key_identity.identity_in(values)
+        return {name: value for name, value in changes.items() if value or name != "hook_denial"}
 
     def clean_expires_at(self) -> datetime | None:
         moment: datetime | None = self.cleaned_data["expires_at"]
@@ -66,3 +88,10 @@ class KeyForm(KeyNameForm):
             return moment.astimezone(UTC) if moment else None
         except OverflowError:
             raise ValidationError("Enter a date between the years 1 and 9999.") from None
+
+    def _add_names(self, field: str, names: Iterable[str], key: Key | None, label: str, help_text: str) -> None:
+        # The name of something deleted stays on offer: dropping the last one would lift the key's limit.
+        choices = [(name, name) for name in dict.fromkeys([*names, *(getattr(key, field) if key else [])])]
+        self.fields[field] = forms.MultipleChoiceField(
+            label=label, choices=choices, required=False, widget=forms.CheckboxSelectMultiple, help_text=help_text
+        )

@@ -24,11 +24,11 @@ def key_list(request: WorkspaceRequest) -> HttpResponse:
 
 @requires(Role.DEVELOPER)
 def key_create(request: WorkspaceRequest) -> HttpResponse:
-    form = KeyForm(submitted(request), workspace=request.workspace)
+    form = KeyForm(submitted(request), actor=request.membership)
     back_url = url_of(request, "key_list")
     if form.is_valid():
         with errors_on(form):
-            key, secret = keys.create_key(actor=request.membership, **form.cleaned_data)
+            key, secret = keys.create_key(actor=request.membership, **form.changes())
             context = {
                 "key": key,
                 "secret": secret,
@@ -43,11 +43,10 @@ def key_create(request: WorkspaceRequest) -> HttpResponse:
 @requires(Role.DEVELOPER)
 def key_edit(request: WorkspaceRequest, key_id: int) -> HttpResponse:
     key = fetch(request, Key, key_id)
-    form = KeyForm(submitted(request), workspace=request.workspace, key=key)
+    form = KeyForm(submitted(request), actor=request.membership, key=key)
     if form.is_valid():
         with errors_on(form):
-            changes = {name: form.cleaned_data[name] for name in form.changed_data}
-            keys.update_key(key, actor=request.membership, **changes)
+            keys.update_key(key, actor=request.membership, **form.changes())
             messages.success(request, f"Saved the key “{key.name}”.")
             return redirect_to(request, "key_list")
         key.refresh_from_db()
