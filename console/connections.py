@@ -41,6 +41,14 @@ class GuardedConnection(HttpToolsProtocol):
         self._next_look.cancel()
         super().connection_lost(exc)
 
+    def shutdown(self) -> None:
+        self.app_state["node"].approvals.drain()
+        # There is no use in waiting for a stream that never ends. Its client opens another, elsewhere.
+        if self.cycle and self.cycle.scope.get("is_endless"):
+            self.transport.close()
+        else:
+            super().shutdown()
+
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
         super().data_received(data)

@@ -50,7 +50,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gateways", default="nginx,callgate,portkey,litellm", help=f"from: {', '.join(GATEWAYS)}")
     parser.add_argument(
-        "--workloads", default="small,large,stream,messages,evaluate,hook", help=f"from: {', '.join(KNOWN_WORKLOADS)}"
+        "--workloads",
+        default="small,large,stream,messages,mcp,evaluate,hook",
+        help=f"from: {', '.join(KNOWN_WORKLOADS)}",
     )
     parser.add_argument("--seconds", type=int, default=5)
     args = parser.parse_args()

@@ -66,6 +66,7 @@ class McpRequest:
         shared, method = self._node.mcp, self._connection.scope["method"]
         relay = ServerRelay(visit, server, shared.flights) if server and not visit.exchange.caller.fault else None
         if method != "POST":
+            self._connection.scope["is_endless"] = method == "GET"
             hub = Hub(visit, shared)
             return await (relay.pass_on(method) if relay else hub.get() if method == "GET" else hub.delete())
         try:
@@ -73,6 +74,7 @@ class McpRequest:
             self._id = message.id if message.method else None
             if not methods.is_known(message):
                 return await self._turn_down(visit, relay, body, serving.not_found(message, _why_not(message.id)))
+            self._connection.scope["is_endless"] = message.method == "subscriptions/listen"
             drop_session_baggage(message)
             return await (relay.post(message) if relay else Hub(visit, shared).post(message, server))
         except Unreadable as fault:

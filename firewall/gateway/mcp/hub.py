@@ -7,6 +7,7 @@ from functools import partial
 from typing import cast
 
 from firewall.engine.jsontext import JsonObject
+from firewall.gateway import offloading
 from firewall.gateway.mcp.shared import Shared
 from firewall.gateway.mcp.visit import Visit
 from firewall.gateway.servers import Server
@@ -15,13 +16,13 @@ from firewall.net.mcp.session import Link, Session
 from firewall.net.mcp.transport import McpFailure
 from firewall.wire.errors import Unreadable
 from firewall.wire.mcp import calls, messages, protocol, serving
-from firewall.wire.mcp.messages import Message, RpcError
+from firewall.wire.mcp.messages import NO_MESSAGE, Message, RpcError
 from firewall.wire.results import UNKNOWN_TOOL
 from firewall.wire.tools import Tool
 
 logger = logging.getLogger(__name__)
 
-SEPARATOR = "__"
+_SEPARATOR = "__"
 # A server that takes longer is left out, so that the others are not kept waiting.
 _HANDSHAKE_SECONDS = 2
 _LISTING_SECONDS = 5
@@ -37,16 +38,17 @@ class Hub:
         self._servers = {} if visit.exchange.caller.fault else visit.judge.grant.servers
         # For each server's id, the version and the session id that were agreed on this client's behalf.
         self._links: dict[str, list[str]] = {}
+        self._request = NO_MESSAGE
 
     async def post(self, message: Message, named: Server | None = None) -> None:
         """`named` is the server of a `/mcp/<server>` request that is not to reach it, because of a bad identity."""
-        visit = self._visit
+        visit, self._request = self._visit, message
         if message.method != "initialize":
             self._open_session()
         if not message.method or message.id is None:
             await self._pass_on(message)
             return await visit.outlet.finish(b"", 202)
-        serving.check_request(message, visit.headers)
+        await offloading.reading(len(message.raw), partial(serving.check_request, message, visit.headers))
         if named and message.method in calls.TARGET_FIELDS:
             response = messages.blocked(message, (await visit.rule_on_call(message, named)).message)
         elif message.method == "tools/call":
@@ -70,7 +72,7 @@ class Hub:
             while open_ones:
                 ended, open_ones = await asyncio.wait(open_ones, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
                 # The client then comes back, and all the streams are opened afresh.
-                if any([listener.result() for listener in ended]):
+                if any(listener.result() for listener in ended):
                     return await self._visit.outlet.write(b"", last=True)
                 if not ended:
                     patience = _KEEP_ALIVE_SECONDS
@@ -127,21 +129,22 @@ class Hub:
 
     async def _visible(self, request: Message, lists: list[list[JsonObject]]) -> list[JsonObject]:
         return [
-            serving.renamed(definition, f"{server.name}{SEPARATOR}{definition['name']}", request)
+            serving.renamed(definition, f"{server.name}{_SEPARATOR}{definition['name']}", request)
             for server, definitions in zip(self._servers.values(), lists, strict=True)
             for definition in (await self._visit.visible(server, definitions) if definitions else ())
         ]
 
     async def _call(self, request: Message) -> Message:
         visit = self._visit
-        asked, payload = calls.read_call(request)
-        server_name, _, name = asked.name.partition(SEPARATOR)
+        known_as = calls.target_of(request)
+        server_name, _, name = known_as.partition(_SEPARATOR)
         server = visit.judge.grant.servers.get(server_name)
         if server is None or not name:
-            refusal = await visit.judge.refuse(asked, payload, "no MCP server of this key has such a tool")
+            tool, payload = await offloading.reading(len(request.raw), partial(calls.read_call, request))
+            refusal = await visit.judge.refuse(tool, payload, "no MCP server of this key has such a tool")
             return messages.blocked(request, refusal.message or "No MCP server of this key has such a tool.")
         request.params["name"] = name
-        ruling = await visit.rule_on_call(request, server, asked.name)
+        ruling = await visit.rule_on_call(request, server, known_as)
         if not ruling.passes:
             return messages.blocked(request, ruling.message)
         tool, upstream = Tool(name, server=server.name), self._session(server)
@@ -157,14 +160,13 @@ class Hub:
 
     async def _relay_message(self, server: Server, upstream: Session, tool: Tool, message: Message) -> None:
         visit, link = self._visit, upstream.link
-        if message.id is not None:
-            if link is None:
-                return None
+        if link and message.id is not None:
             if str(server.id) not in self._links or not visit.outlet.can_stream or message.method == "ping":
-                return await upstream.tell(link, session.declined(message))
+                await upstream.tell(link, session.declined(message))
+                return
             message.renumber(visit.seals.seal("ask", [server.name, link.version, link.session_id, message.id]))
-        elif message.method not in serving.RELAYED_NOTIFICATIONS:
-            return None
+        elif message.method not in serving.notifications_for(self._request):
+            return
         await visit.screen(message, tool)
         await visit.outlet.send(message)
 

@@ -1,9 +1,11 @@
 """`/mcp/<server>`: one server whole. What the policy need not change goes through as the bytes that it came as."""
 
 from contextlib import suppress
+from functools import partial
 
 from firewall.engine.jsontext import JsonObject
-from firewall.gateway.mcp.flights import Flights
+from firewall.gateway import offloading
+from firewall.gateway.mcp.flights import Flight, Flights
 from firewall.gateway.mcp.visit import Visit
 from firewall.gateway.servers import Server
 from firewall.net.mcp import session, transport
@@ -14,17 +16,15 @@ from firewall.wire.mcp import headers as names
 from firewall.wire.mcp import listings, messages, methods, protocol
 from firewall.wire.mcp.calls import TARGET_FIELDS
 from firewall.wire.mcp.events import Event, write_event
-from firewall.wire.mcp.messages import Message
+from firewall.wire.mcp.messages import NO_MESSAGE, Message
 from firewall.wire.results import UNKNOWN_TOOL
 from firewall.wire.tools import Tool
-
-_NO_REQUEST = Message({}, "", None, {})
 
 
 class ServerRelay:
     def __init__(self, visit: Visit, server: Server, flights: Flights) -> None:
         self._visit, self._server, self._flights = visit, server, flights
-        self._request, self._request_id = _NO_REQUEST, None
+        self._request, self._request_id = NO_MESSAGE, None
         self._tool = UNKNOWN_TOOL
         self._session_id = ""
 
@@ -33,46 +33,46 @@ class ServerRelay:
         self._request, self._request_id = message, message.id
         if message.method != "initialize":
             self._open_session()
-        mirrors = names.check(message, visit.headers, required=False)
+        mirrors = await offloading.reading(len(message.raw), partial(names.check, message, visit.headers))
         if message.method == "notifications/cancelled":
             self._flights.cancel(visit.session_token, message)
-        if message.method not in TARGET_FIELDS:
+        if message.method in TARGET_FIELDS:
+            async with self._flights.tracking(visit.session_token, message) as flight:
+                await self._call(message, mirrors, flight)
+        else:
             self._disguise(message)
-            return await self.forward("POST", message.encoded())
-        async with self._flights.tracking(visit.session_token, message) as flight:
-            ruling = await visit.rule_on_call(message, self._server)
-            if not ruling.passes:
-                return await visit.outlet.finish(messages.blocked(message, ruling.message).encoded())
-            if ruling.cleaned is not None:
-                mirrored = names.written(message, mirrors)
-                visit.headers = {
-                    name: mirrored.get(name, text)
-                    for name, text in visit.headers.items()
-                    if name in mirrored or name not in mirrors
-                }
-            self._tool = Tool(ruling.call.name, server=self._server.name)
-            self._disguise(message)
-            flight.sent_as = message.id
-            await self.forward("POST", message.encoded())
+            await self._forward("POST", message.encoded())
 
     async def pass_on(self, method: str, body: bytes | None = None) -> None:
         """A GET or a DELETE, or in shadow mode a body that cannot be judged."""
         self._open_session()
         if method == "DELETE" and self._visit.session_token and not self._session_id:
             return await self._visit.outlet.finish()
-        return await self.forward(method, body)
+        return await self._forward(method, body)
 
-    async def forward(self, method: str, body: bytes | None) -> None:
+    async def _call(self, request: Message, mirrors: names.Mirrors, flight: Flight) -> None:
+        visit = self._visit
+        ruling = await visit.rule_on_call(request, self._server)
+        if not ruling.passes:
+            await visit.outlet.finish(messages.blocked(request, ruling.message).encoded())
+            return
+        if ruling.cleaned is not None:
+            visit.headers = names.rewritten(visit.headers, request, mirrors)
+        self._tool = Tool(ruling.call.name, server=self._server.name)
+        self._disguise(request)
+        flight.sent_as = request.id
+        await self._forward("POST", request.encoded())
+
+    async def _forward(self, method: str, body: bytes | None) -> None:
         visit = self._visit
         headers = visit.headers | Link("", self._session_id).headers() | visit.credentials(self._server)
         with await transport.send(visit.judge.node.client, method, self._server.url, headers, body) as reply:
-            if reply.status >= 400:
-                return await self._deliver_error(reply)
-            if self._request.method == "initialize":
+            if self._request.method == "initialize" and reply.status < 400:
                 self._session_id = reply.headers.get(names.SESSION, "")
                 visit.begin_session(f"session {self._server.id}", self._session_id)
-            expects_reply = method == "GET" or (method == "POST" and self._expects_response())
-            if not expects_reply:
+            if reply.status >= 400:
+                await self._deliver_error(reply)
+            elif method == "DELETE" or not self._expects_response():
                 await visit.outlet.finish(b"", reply.status)
             elif reply.is_stream and visit.outlet.can_stream:
                 await self._deliver_stream(reply)
@@ -80,7 +80,7 @@ class ServerRelay:
                 await self._deliver_response(reply)
 
     def _expects_response(self) -> bool:
-        return self._request is _NO_REQUEST or bool(self._request.method and self._request_id is not None)
+        return self._request is NO_MESSAGE or bool(self._request.method and self._request_id is not None)
 
     def _open_session(self) -> None:
         self._session_id = str(self._visit.session(f"session {self._server.id}") or "")
@@ -171,6 +171,7 @@ class ServerRelay:
         visit, result = self._visit, response.result
         listed = listings.definitions_in(response)
         whole = listed + await self._later_pages(cursor) if (cursor := result.get("nextCursor")) else listed
+        session.check_count(whole)
         shown = await visit.visible(self._server, whole)
         if shown is not listed:
             result["tools"] = shown

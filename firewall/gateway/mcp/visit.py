@@ -73,12 +73,12 @@ class Visit:
 
     async def rule_on_call(self, request: Message, server: ToolSource, known_as: str = "") -> Ruling:
         """A request that passes is left as it must go to the server."""
-        tool, payload = calls.read_call(request, server.name)
+        size = len(request.encoded())
+        tool, payload = await offloading.reading(size, partial(calls.read_call, request, server.name))
         if (reason := server.withheld.get(tool.name)) and not self.exchange.caller.fault:
             refusal = await self.judge.refuse(tool, payload, reason, name=known_as)
             if not refusal.passes:
                 return refusal
-        size = len(request.encoded())
         approval_id = await rounds.take(self.seals, request, tool, payload, self.exchange.clock())
         ruling = await self.judge.call(
             tool,

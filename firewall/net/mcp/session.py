@@ -78,7 +78,8 @@ class Session:
     async def list_tools(self, params: JsonObject | None = None) -> list[JsonObject]:
         """Those of every page, from the `cursor` in `params` on."""
         definitions: list[JsonObject] = []
-        params, cursors, size = params or {}, set(), 0
+        cursors: set[str] = set()
+        params, size = params or {}, 0
         while True:
             response = await self.request("tools/list", params)
             cursor, size = result_of(response).get("nextCursor"), size + len(response.raw)
@@ -86,8 +87,7 @@ class Session:
                 definitions += listings.definitions_in(response)
             except Unreadable as fault:
                 raise transport.unreadable(fault) from None
-            if len(definitions) > MAX_TOOLS:
-                raise McpFailure(f"lists more than the limit of {MAX_TOOLS:,} tools")
+            check_count(definitions)
             if not cursor:
                 break
             if not isinstance(cursor, str) or cursor in cursors or len(cursors) > MAX_TOOLS or size > self._max_bytes:
@@ -202,6 +202,11 @@ class Session:
                 elif message.id is not None:
                     await self.tell(link, declined(message))
         return None, last_id, pause_ms
+
+
+def check_count(definitions: list[JsonObject]) -> None:
+    if len(definitions) > MAX_TOOLS:
+        raise McpFailure(f"lists more than the limit of {MAX_TOOLS:,} tools")
 
 
 def result_of(response: Message) -> JsonObject:

@@ -11,12 +11,17 @@ TARGET_FIELDS = {"tools/call": "name", "resources/read": "uri", "prompts/get": "
 _JUDGED_FIELDS = {"resources/read": ("uri",), "prompts/get": ("name", "arguments")}
 
 
-def read_call(request: Message, server: str = "") -> tuple[Tool, Payload]:
-    """For a method of `TARGET_FIELDS`. A read is the tool `resources.read` or `prompts.get`, with its parameters."""
-    params, field = request.params, TARGET_FIELDS[request.method]
-    target = params.get(field)
+def target_of(request: Message) -> str:
+    field = TARGET_FIELDS[request.method]
+    target = request.params.get(field)
     if not target or not isinstance(target, str):
         raise Unreadable(f"`params.{field}` is missing, or is not a string")
+    return target
+
+
+def read_call(request: Message, server: str = "") -> tuple[Tool, Payload]:
+    """For a method of `TARGET_FIELDS`. A read is the tool `resources.read` or `prompts.get`, with its parameters."""
+    params, target = request.params, target_of(request)
     if request.method == "tools/call":
         return Tool(target, server=server), Payload.of_arguments(params.get("arguments"))
     arguments = {name: params[name] for name in _JUDGED_FIELDS[request.method] if name in params}

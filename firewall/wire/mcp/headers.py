@@ -35,7 +35,13 @@ def written(request: Message, mirrors: Mirrors) -> dict[str, str]:
     return headers
 
 
-def check(request: Message, headers: Mapping[str, str], *, required: bool) -> Mirrors:
+def rewritten(headers: Mapping[str, str], edited: Message, mirrors: Mirrors) -> dict[str, str]:
+    """The same headers, saying what the request says now. One whose argument is gone goes too."""
+    fresh = written(edited, mirrors)
+    return {name: fresh.get(name, text) for name, text in headers.items() if name in fresh or name not in mirrors}
+
+
+def check(request: Message, headers: Mapping[str, str], *, required: bool = False) -> Mirrors:
     """Raises `RpcError` if a header says what the body does not. Returns where each `Mcp-Param-*` was found."""
     expected = {
         VERSION: request.meta.get(protocol.VERSION_KEY),
@@ -48,9 +54,11 @@ def check(request: Message, headers: Mapping[str, str], *, required: bool) -> Mi
     claimed = {header: _decode(text) for header, text in headers.items() if header.startswith(PARAM_PREFIX)}
     if not claimed:
         return {}
+    sought = {spelling for claim in claimed.values() for spelling in (claim, _without_zeros(claim or ""))}
     paths: dict[str | None, list[tuple[str, ...]]] = {}
     for path, text in _scalars(request.params.get("arguments"), ()):
-        paths.setdefault(text, []).append(path)
+        if text in sought:
+            paths.setdefault(text, []).append(path)
     mirrors = {}
     for header, claim in claimed.items():
         found = paths.get(claim) or paths.get(_without_zeros(claim or ""))

@@ -58,6 +58,9 @@ class Message(Struct):
         return self.raw or jsontext.dumps(self.document)
 
 
+NO_MESSAGE = Message({}, "", None, {})
+
+
 def read_message(data: bytes) -> Message:
     """Raises `Unreadable`, for a batch too."""
     if data[:64].lstrip().startswith(b"["):

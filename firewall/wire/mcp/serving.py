@@ -8,9 +8,8 @@ from firewall.wire.mcp import messages, protocol
 from firewall.wire.mcp.messages import Message, RpcError
 from firewall.wire.mcp.methods import OTHER_LISTS
 
-RELAYED_NOTIFICATIONS = frozenset(
-    f"notifications/{kind}" for kind in ("progress", "message", "tools/list_changed", "elicitation/complete")
-)
+_PROGRESS, _LOG = "notifications/progress", "notifications/message"
+_NOTIFICATIONS = (_PROGRESS, _LOG, "notifications/tools/list_changed", "notifications/elicitation/complete")
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 _ASKS = ("elicitation", "sampling", "roots")
 
@@ -19,7 +18,7 @@ def check_request(request: Message, headers: Mapping[str, str]) -> None:
     """The checks that a server owes a request, in the order that the protocol gives them."""
     version = headers.get(names.VERSION)
     if not request.is_stateless and (version in (None, *protocol.HANDSHAKE_VERSIONS) or request.method == "initialize"):
-        names.check(request, headers, required=False)
+        names.check(request, headers)
         return
     if not request.is_stateless or not isinstance(request.meta.get(protocol.CAPABILITIES_KEY), dict):
         needed = f"`{protocol.VERSION_KEY}` and `{protocol.CAPABILITIES_KEY}`"
@@ -38,6 +37,13 @@ def agreed_version(initialize: Message) -> str:
 def relayed_capabilities(declared: object) -> JsonObject:
     """Those of a client's capabilities that servers may use through us."""
     return {name: declared[name] for name in _ASKS if name in declared} if isinstance(declared, dict) else {}
+
+
+def notifications_for(request: Message) -> tuple[str, ...]:
+    """Those that may go ahead of its response. A stateless client gets logs only if it asks."""
+    if not request.is_stateless:
+        return _NOTIFICATIONS
+    return (_PROGRESS, _LOG) if protocol.LOG_LEVEL_KEY in request.meta else (_PROGRESS,)
 
 
 def listing(request: Message, field: str, entries: list[JsonObject]) -> Message:
@@ -85,8 +91,11 @@ def in_era_of(request: Message, response: Message) -> Message:
 
 
 def renamed(definition: JsonObject, name: str, request: Message) -> JsonObject:
-    """A definition for the list that `request` asks for. In the handshake era, structured output is always an object."""
+    """For the list that `request` asks for. In the handshake era, structured output must be an object."""
     schema = definition.get("outputSchema")
     fits = request.is_stateless or (isinstance(schema, dict) and schema.get("type") == "object")
     dropped = ("execution",) if fits else ("execution", "outputSchema")
-    return {field: value for field, value in definition.items() if field not in dropped} | {"name": name}
+    kept = {field: value for field, value in definition.items() if field not in dropped} | {"name": name}
+    # Clients reject a whole list for one tool without this, the other servers' tools included.
+    arguments = kept.get("inputSchema")
+    return kept | {"inputSchema": (arguments if isinstance(arguments, dict) else {}) | {"type": "object"}}

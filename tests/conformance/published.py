@@ -1,0 +1,72 @@
+"""The official Python and TypeScript clients, through the gateway, against a server from npm.
+
+It installs from npm, so it runs only when named: pytest tests/conformance/published.py
+"""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.gateway.mcp.clients import EMAIL, MASK, MASKED, McpAgent, with_client
+from tests.support import needs
+
+PACKAGES = ("@modelcontextprotocol/server-everything@2026.8.31", "@modelcontextprotocol/sdk@1.32.3")
+ROUTES = pytest.mark.parametrize("route", ["/mcp", "/mcp/crm"])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("npm")
+    subprocess.run([needs.program("npm"), "install", "--prefix", folder, *PACKAGES], check=True, timeout=300)
+    for script in Path(__file__).parent.glob("*.mjs"):
+        shutil.copy(script, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def agent(server, folder):
+    with subprocess.Popen([needs.program("node"), "everything.mjs"], cwd=folder, stdout=subprocess.PIPE) as everything:
+        try:
+            api, port = server.new_workspace(), int(everything.stdout.readline())
+            api.create("firewall/mcp_servers", name="crm", endpoint=f"http://127.0.0.1:{port}/mcp")
+            yield McpAgent(api, [MASK, {"tool_name_glob": "crm.get-env", "verdict": "deny"}], mcp_servers=["crm"])
+        finally:
+            everything.kill()
+
+
+@ROUTES
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_python_client(agent, route, mode):
+    progress = []
+
+    async def note(done, *_):
+        progress.append(done)
+
+    async def use(client, prefix):
+        listed = {tool.name.removeprefix(prefix) for tool in (await client.list_tools()).tools}
+        assert listed & {"echo", "get-env"} == {"echo"}
+        assert (await client.call_tool(f"{prefix}echo", {"message": EMAIL})).content[0].text == f"Echo: {MASKED}"
+        assert (await client.call_tool(f"{prefix}get-env")).is_error
+        weather = await client.call_tool(f"{prefix}get-structured-content", {"location": "Chicago"})
+        assert "temperature" in weather.structured_content
+        await client.call_tool(f"{prefix}trigger-long-running-operation", {"duration": 1, "steps": 2}, None, note)
+        if (route, mode) != ("/mcp", "auto"):
+            assert "Ann" in str(await client.call_tool(f"{prefix}trigger-elicitation-request"))
+
+    with_client(agent, route, mode, use)
+    assert progress == [1, 2]
+
+
+@ROUTES
+def test_the_typescript_client(agent, folder, route):
+    prefix = "crm__" if route == "/mcp" else ""
+    command = [needs.program("node"), "typescript_client.mjs", agent.url + route, agent.key, prefix]
+    told = json.loads(subprocess.check_output(command, cwd=folder, timeout=120))
+    assert f"{prefix}echo" in told["tools"]
+    assert told["echoed"]["content"][0]["text"] == f"Echo: {MASKED}"
+    assert told["refused"]["isError"]
+    assert prefix or MASKED in told["task"][-1]["result"]["content"][0]["text"]
+    assert EMAIL not in str(told)
