@@ -28,7 +28,7 @@ GATEWAYS = {"callgate": callgate, **PEERS}
 
 
 def report(name: str, endpoint: Endpoint, names: Sequence[str], seconds: int, floor: dict[str, Result]) -> None:
-    """Print a row for each workload. The first endpoint to run a workload sets its floor."""
+    """Print a row for each workload. One with no upstream, such as a hook, has no floor: all of its time counts."""
     url, headers, folder = endpoint.url, endpoint.headers, endpoint.install_dir
     size = subprocess.check_output(["du", "-sm", folder], text=True).split()[0] if folder else "-"
     for workload in (w for w in names if w in endpoint.workloads):
@@ -36,8 +36,10 @@ def report(name: str, endpoint: Endpoint, names: Sequence[str], seconds: int, fl
         measure(url, headers, load, 2, 1)  # warm-up
         first = f"{first_text_ms(url, headers):.0f}" if workload == "stream" else "-"
         one, many = measure(url, headers, load, 1, seconds), measure(url, headers, load, 32, seconds)
-        base = floor.setdefault(workload, one)
-        added = [f"{one.p50_ms - base.p50_ms:.2f}", f"{one.p99_ms - base.p99_ms:.2f}"]
+        if name == "direct":
+            floor[workload] = one
+        p50, p99 = (base.p50_ms, base.p99_ms) if (base := floor.get(workload)) else (0, 0)
+        added = [f"{one.p50_ms - p50:.2f}", f"{one.p99_ms - p99:.2f}"]
         cells = [name, workload, f"FAILED {many}" if many.failed else f"{many.rps:.1f}"]
         cells += [f"FAILED {one}", "-"] if one.failed else added
         cells += [first, f"{memory_mb(pid):.0f}/{memory_mb(pid, 'Pss'):.0f}" if (pid := endpoint.pid) else "-"]
