@@ -96,7 +96,7 @@ class ServerRelay:
         """Only a JSON-RPC error is passed on: nothing else can be judged."""
         if retry_after := reply.headers.get("retry-after", ""):
             self._visit.outlet.headers.append((b"retry-after", retry_after.encode(errors="replace")))
-        with suppress(McpFailure):
+        with suppress(McpFailure, Unreadable):
             for event in await reply.events():
                 if messages.error_code(message := await session.read(event.data)) is not None:
                     await self._screen(message)
