@@ -12,6 +12,10 @@ from django.core.exceptions import ImproperlyConfigured
 from console import datadir
 
 _FLAGS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+# A server whose machine has gone never closes its connections.
+_POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+# Left to reconnect for longer, the pool backs off by minutes, and is still asleep when the server is back.
+_POSTGRES_POOL = {"min_size": 1, "max_size": 16, "timeout": 10, "reconnect_timeout": 2}
 _SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 
 
@@ -115,7 +119,7 @@ def database() -> dict[str, Any]:
     if config.get("ENGINE") != "django.db.backends.postgresql" or not config.get("NAME"):
         raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/database.")
     given: Any = config.get("OPTIONS", {})
-    return config | {"OPTIONS": {"connect_timeout": 5, **given, "pool": {"min_size": 1, "max_size": 16, "timeout": 10}}}
+    return config | {"OPTIONS": {**_POSTGRES_TIMEOUTS, **given, "pool": dict(_POSTGRES_POOL)}}
 
 
 def smtp() -> dict[str, Any]:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 
 from cachetools import TTLCache
+from cachetools.func import ttl_cache
 from msgspec import Struct
 from msgspec.structs import astuple
 
@@ -110,8 +111,14 @@ class EventLog:
             self.on_commit(batch)
 
 
+@ttl_cache(ttl=5)
+def _report_outage(cause: str) -> None:
+    """Once in a while, not for each of the requests that it refuses."""
+    logger.error("The database is not available: %s", cause)
+
+
 def unrecorded_refusal(error: DatabaseDown) -> Refusal:
-    logger.error("The database is not available: %s", error)
+    _report_outage(str(error))
     message = "Callgate cannot reach its database, and lets nothing through unrecorded. Try again shortly."
     return Refusal(503, "firewall_unavailable", message, retry=True)
 

@@ -10,6 +10,9 @@ from firewall.gateway.database import DatabaseDown
 
 Result = TypeVar("Result")
 
+# Threads are few, so while the database is silent, work would queue for them without end.
+_PATIENCE_SECONDS = 30
+
 
 async def in_thread(work: Callable[[], Result]) -> Result:
     def run() -> Result:
@@ -20,4 +23,11 @@ async def in_thread(work: Callable[[], Result]) -> Result:
         finally:
             db.connections.close_all()
 
-    return await asyncio.to_thread(run)
+    patience = asyncio.timeout(_PATIENCE_SECONDS)
+    try:
+        async with patience:
+            return await asyncio.to_thread(run)
+    except TimeoutError:
+        if patience.expired():
+            raise DatabaseDown("it did not answer in time") from None
+        raise
