@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -12,6 +13,7 @@ from aiohttp import web
 
 from console.asgi import application, pages_and_api
 from console.demo import model, wiki, workspace
+from console.demo.approvals import OpsAgent
 from console.demo.tickets.server import Desk
 from console.demo.tickets.traffic import TicketAgent
 from console.demo.traffic import Agents
@@ -33,10 +35,13 @@ async def run(listener: socket.socket, on_ready: Callable[[workspace.Sample], No
         desk, session = Desk(), await stack.enter_async_context(aiohttp.ClientSession())
         agents, ticket_agent = Agents(session, sample.keys), TicketAgent(session)
         await orm.in_thread(partial(ticket_agent.set_up, sample.owner, stack.enter_context(desk.serving()), desk.token))
-        await _live_through_a_week(agents, ticket_agent)
+        ops_agent = OpsAgent(session)
+        await orm.in_thread(partial(ops_agent.set_up, sample.owner))
+        await _live_through_a_week(agents, ticket_agent, ops_agent)
         await orm.in_thread(rollups.roll_up)
         on_ready(sample)
-        working = [asyncio.create_task(each.keep_working(url_of(listener))) for each in (agents, ticket_agent)]
+        everyone = (agents, ticket_agent, ops_agent)
+        working = [asyncio.create_task(each.keep_working(url_of(listener))) for each in everyone]
         try:
             await uvicorn.Server(config_for(application)).serve([listener])
         finally:
@@ -45,7 +50,7 @@ async def run(listener: socket.socket, on_ready: Callable[[workspace.Sample], No
             await runner.cleanup()
 
 
-async def _live_through_a_week(agents: Agents, ticket_agent: TicketAgent) -> None:
+async def _live_through_a_week(agents: Agents, ticket_agent: TicketAgent, ops_agent: OpsAgent) -> None:
     """The requests are real. They go to a second gateway, whose clock is set back for each."""
     moments, listener = list(agents.past_moments()), listen("127.0.0.1", 0)
     moment = moments[0]
@@ -54,5 +59,7 @@ async def _live_through_a_week(agents: Agents, ticket_agent: TicketAgent) -> Non
     for moment in moments:
         await agents.take_turn(url, moment)
         await ticket_agent.maybe_take_turn(url, moment)
+    moment = time.time()
+    await ops_agent.ask(url)
     server.should_exit = True
     await serving

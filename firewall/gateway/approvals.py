@@ -33,6 +33,7 @@ class Approvals:
         self._turn = asyncio.Lock()
         self._waiters: defaultdict[int, set[asyncio.Future[None]]] = defaultdict(set)
         self._watcher: asyncio.Task[None] | None = None
+        self.is_draining = False
 
     async def ask(self, call: HeldCall, *, use: bool) -> Approval:
         async with self._turn:
@@ -47,7 +48,7 @@ class Approvals:
         if self._watcher is None or self._watcher.done():
             self._watcher = loop.create_task(self._watch())
         try:
-            while True:
+            while not self.is_draining:
                 patience = min(deadline - loop.time(), _KEEP_ALIVE_SECONDS)
                 _, undecided = await asyncio.wait(decisions.values(), timeout=patience)
                 if not undecided or patience < _KEEP_ALIVE_SECONDS:
@@ -69,6 +70,11 @@ class Approvals:
             raise Refusal(404, "not_found", "This key has no such approval.")
         return {"status": approval.current_status, **{name: getattr(approval, name) for name in _POLLED}}
 
+    def drain(self) -> None:
+        """The process is stopping. Held calls are told to come back, which is better than being cut off."""
+        self.is_draining = True
+        self._wake(list(self._waiters))
+
     def close(self) -> None:
         if self._watcher:
             self._watcher.cancel()
@@ -77,7 +83,10 @@ class Approvals:
         while self._waiters:
             # A call stays held through an outage.
             with suppress(DatabaseDown):
-                for (approval_id,) in await self._database.select(_DECIDED, list(self._waiters)):
-                    for decision in self._waiters.pop(approval_id, ()):
-                        decision.set_result(None)
+                self._wake([row[0] for row in await self._database.select(_DECIDED, list(self._waiters))])
             await asyncio.sleep(_POLL_SECONDS)
+
+    def _wake(self, approval_ids: list[int]) -> None:
+        for approval_id in approval_ids:
+            for decision in self._waiters.pop(approval_id, ()):
+                decision.set_result(None)

@@ -31,7 +31,7 @@ class Hold:
         loop = asyncio.get_running_loop()
         deadline = loop.time() + seconds
         while True:
-            may_wait = loop.time() < deadline
+            may_wait = loop.time() < deadline and not self._judge.node.approvals.is_draining
             # No approval is used while another call keeps the reply waiting: the agent may yet hang up.
             looks_first = may_wait and sum(ruling.is_held for ruling in self._rulings) > 1
             waiting = (looks_first and await self._ask(use=False)) or await self._ask(use=True)

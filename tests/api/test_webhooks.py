@@ -66,7 +66,7 @@ def test_denials_come_from_the_roll_up_counted_and_once(hook, model, log):
         newest = [log.call("shell__exec", "deny", {"command": "PRIVATE"}, label="no shell") for _ in range(3)][-1]
         log.call("hidden", "deny", surface="inbound")
         log.call("search", "allow")
-        log.call("mail.send", "audit", shadow="deny")
+        log.call("mail.send", "audit", would="deny")
         rollups.roll_up()
         rollups.roll_up()
     messages = sent(model)

@@ -24,6 +24,7 @@ def test_the_demo_has_a_week_of_real_traffic_and_a_way_in(tmp_path):
         reasons = " ".join(event["reason"] for event in listed("events", verdict="deny", limit=500))
         assert "3 calls to helpdesk.get_ticket" in reasons
         assert "a call to WebFetch, then" in reasons
+        assert {approval["status"] for approval in listed("approvals")} == {"pending", "approved", "rejected"}
         dearest = listed("runs", order="cost")[0]
         assert dearest["cost_cents"] >= dearest["caps"][0]["cap_cost_cents"] > 0
         assert {tool["coverage"] for tool in listed("discovered-tools")} == {"covered", "gap"}

@@ -207,18 +207,22 @@ def test_across_a_restart_and_two_workers_exactly_one_call_passes(tmp_path, mode
             api = server.bootstrap()
             add_upstreams(api, model)
             agent = Agent(api, [HOLD])
-            approval_id = refund(agent)["approval_id"]
+            model.says(calls=[REFUND])
+            cut_short = later(turn_of, agent)
+            approval_id = waiting(api)[0]["id"]
+            server.process.terminate()
+            assert f"firewall_approval_pending: approval {approval_id}" in cut_short.result().text
         with server.serving("--no-tasks", "--workers", "2"):
             for _ in range(6):
                 model.says(calls=[REFUND])
             turns = [later(turn_of, agent) for _ in range(6)]
-            wait_for(lambda: len(agent.events(surface="response")) == 6)
+            wait_for(lambda: len(agent.events(surface="response")) == 1 + 6)
             assert [approval["id"] for approval in waiting(api)] == [approval_id]
             decide(api, approval_id)
             answers = [later(refund, agent) for _ in range(6)]
             assert sorted(answer.result()["verdict"] for answer in answers) == ["allow"] + ["pending_approval"] * 5
 
-            wait_for(lambda: len(agent.events(surface="response")) == 12)
+            wait_for(lambda: len(agent.events(surface="response")) == 1 + 6 + 6)
             [second] = waiting(api)
             decide(api, second["id"], "rejected")
             assert sorted(len(turn.result().calls) for turn in turns) == [0, 0, 0, 0, 0, 1]
