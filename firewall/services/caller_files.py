@@ -27,7 +27,9 @@ MAX_PROBLEMS = 20
 # How many changes a preview, or the audit log, shows one by one.
 SHOWN = 50
 
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+# How a spreadsheet saves an id of twelve digits or more.
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+[1-9]\d")
+_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum)(?::.*)?", re.IGNORECASE)
 _FIELDS = [KnownCaller._meta.get_field(name) for name in ("user", "role", "attributes")]
 
 
@@ -150,6 +152,8 @@ def _entries(rows: Iterator[Row], header: Row, columns: list[str], directory: di
     listed: dict[str, Entry] = {}
     first_rows: dict[str, int] = {}
     problems: list[str] = []
+    roles = {entry.role for entry in directory.values()}
+    spellings = {_folded(role): role for role in roles}
     for count, row in enumerate(rows):
         if count >= MAX_ROWS:
             raise spreadsheets.Unreadable(f"The file has more than the limit of {MAX_ROWS:,} rows.")
@@ -158,6 +162,12 @@ def _entries(rows: Iterator[Row], header: Row, columns: list[str], directory: di
             continue
         try:
             user, entry = _entry(row.cells, columns, directory)
+            # A rule for one spelling would miss the other.
+            if (
+                entry.role not in roles
+                and (other := spellings.setdefault(_folded(entry.role), entry.role)) != entry.role
+            ):
+                raise ValidationError(f"The role “{entry.role}” is spelt “{other}” elsewhere. Use one spelling.")
             if listed.setdefault(user, entry) != entry:
                 raise ValidationError(f"Row {first_rows[user]} has the same user, with other values.")
             first_rows.setdefault(user, row.number)
@@ -186,6 +196,8 @@ def _entry(cells: list[str], columns: list[str], directory: dict[str, Entry]) ->
         raise ValidationError("The user is empty.")
     old = directory.get(user) or Entry("", {})
     role, attributes = text_in(values.pop("role", cell_of(old.role))), dict(old.attributes)
+    if not role and user not in directory and _TOTAL.fullmatch(user):
+        raise ValidationError("This looks like a row of totals. Remove it.")
     for name, cell in values.items():
         # A cell that is as it was exported keeps its value's type.
         if cell == cell_of(attributes.get(name)).strip():
@@ -206,6 +218,10 @@ def value_in(text: str) -> Any:
     """An attribute as it is typed: text, unless it is a JSON list or object."""
     value = embedded_json(text)
     return value if isinstance(value, list | dict) else text
+
+
+def _folded(role: str) -> str:
+    return unicodedata.normalize("NFKC", role).casefold().rstrip(".")
 
 
 def _write(workspace_id: int, changes: list[Change]) -> None:
