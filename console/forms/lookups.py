@@ -87,7 +87,7 @@ class LookupForm(forms.Form):
             self.add_error(needed, "This field is required.")
 
     def changes(self) -> dict[str, Any]:
-        values = self.cleaned_data | {"ttl_seconds": self.cleaned_data["ttl_seconds"] or 0}
+        values: dict[str, Any] = self.cleaned_data | {"ttl_seconds": self.cleaned_data["ttl_seconds"] or 0}
         if not (values.pop("forget", False) or values.get("headers")):
             values.pop("headers", None)
         source = values.pop("source") or "url"

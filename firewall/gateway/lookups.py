@@ -40,8 +40,10 @@ class Lookups:
 
     async def answer(self, grant: "Grant", name: str, call: ToolCall) -> Answer:
         asker = grant.lookups.get(name)
-        question = asker.question(call) if asker else UNKNOWN
-        if not asker or isinstance(question, Answer):
+        if asker is None:
+            return UNKNOWN
+        question = asker.question(call)
+        if isinstance(question, Answer):
             return question
         key = _key_of(asker.lookup, question)
         if kept := self._kept.get(key):

@@ -30,7 +30,7 @@ SHOWN = 50
 # How a spreadsheet saves an id of twelve digits or more.
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+[1-9]\d")
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum)(?::.*)?", re.IGNORECASE)
-_FIELDS = [KnownCaller._meta.get_field(name) for name in ("user", "role", "attributes")]
+_FIELDS = {model_field.name: model_field for model_field in KnownCaller._meta.fields}
 
 
 class Entry(NamedTuple):
@@ -206,11 +206,11 @@ def _entry(cells: list[str], columns: list[str], directory: dict[str, Entry]) ->
             attributes[name] = value_in(text_in(cell))
         else:
             del attributes[name]
-    for model_field, value in zip(_FIELDS, (user, role, attributes), strict=True):
+    for name, value in (("user", user), ("role", role), ("attributes", attributes)):
         try:
-            model_field.run_validators(value)
+            _FIELDS[name].run_validators(value)
         except ValidationError as error:
-            raise ValidationError(f"{model_field.name}: {' '.join(error.messages)}") from None
+            raise ValidationError(f"{name}: {' '.join(error.messages)}") from None
     return user, Entry(role, attributes)
 
 
