@@ -16,6 +16,8 @@ JsonObject = dict[str, Any]
 # jiter stops at 200 levels. Padding the text with the difference makes it enforce our limit in the same pass.
 _PADDING = 200 - MAX_DEPTH
 _OPEN, _CLOSE = b"[" * _PADDING, b"]" * _PADDING
+# jiter keeps the interpreter until it is done, which would stall every other request of the process.
+_MAX_AT_ONCE = 5 * 2**20
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _encoder = msgspec.json.Encoder(decimal_format="number")
@@ -36,6 +38,8 @@ class Ambiguous(JsonObject):
 def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
     """Return the value and each object in it that repeats a key. Numbers with a fraction are `Decimal`."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    if len(data) > _MAX_AT_ONCE:
+        return _load_with_hooks(data)
     # Counting brackets is quicker than padding only for a short text.
     is_shallow = len(data) <= 2 * MAX_DEPTH or (len(data) < 2048 and data.count(b"{") + data.count(b"[") <= MAX_DEPTH)
     padding = 0 if is_shallow else _PADDING
@@ -52,7 +56,7 @@ def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
     except (ValueError, TypeError) as error:
         if "recursion limit" in str(error):
             raise JsonError(_TOO_DEEP) from None
-        return _load_irregular(data)
+        return _load_with_hooks(data)
     return value, []
 
 
@@ -72,8 +76,8 @@ def ambiguous_in(value: Any) -> Iterator[Ambiguous]:
         yield from ambiguous_in(child)
 
 
-def _load_irregular(data: bytes) -> tuple[Any, list[Ambiguous]]:
-    """Read what jiter refuses but JSON allows: repeated keys, and half a surrogate pair."""
+def _load_with_hooks(data: bytes) -> tuple[Any, list[Ambiguous]]:
+    """Slower, but other threads run between objects, and it reads repeated keys and half a surrogate pair."""
     repeats: list[Ambiguous] = []
 
     def build_object(pairs: list[tuple[str, Any]]) -> JsonObject:
@@ -101,8 +105,8 @@ def _load_irregular(data: bytes) -> tuple[Any, list[Ambiguous]]:
         raise JsonError("it holds a number that is too large to read") from None
     level = [value]
     for _ in range(MAX_DEPTH):
-        level = [child for parent in level for child in _children(parent)]
-    if any(isinstance(inner, dict | list) for inner in level):
+        level = [child for parent in level for child in _children(parent) if isinstance(child, (dict, list))]
+    if level:
         raise JsonError(_TOO_DEEP)
     return value, repeats
 

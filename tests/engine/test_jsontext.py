@@ -44,3 +44,10 @@ def test_a_repeated_key_is_reported_with_both_values():
 
 def test_half_a_surrogate_pair_survives():
     assert jsontext.dumps(jsontext.loads('{"a":["x\\ud83d"]}')[0]) == b'{"a":["x\\ud83d"]}'
+
+
+@pytest.mark.parametrize("text", ['{"a": [1.10, "\\u00e9", null]}', '{"a": {"b": 1, "b": 2}}', nested(128, "1")])
+def test_a_large_text_is_read_like_a_small_one(text):
+    assert jsontext.loads(text + " " * 6_000_000) == jsontext.loads(text)
+    with pytest.raises(jsontext.JsonError, match="128"):
+        jsontext.loads(nested(128, text) + " " * 6_000_000)
