@@ -13,8 +13,8 @@ MAX_DEPTH = 128
 
 JsonObject = dict[str, Any]
 
-# jiter stops at 200 levels. Padding the text with the difference makes it enforce our limit in the same pass.
-_PADDING = 200 - MAX_DEPTH
+# jiter stops at a value inside 200 levels. Padded with this many, a text that may be past our limit stops it too.
+_PADDING = 201 - MAX_DEPTH
 _OPEN, _CLOSE = b"[" * _PADDING, b"]" * _PADDING
 # jiter keeps the interpreter until it is done, which would stall every other request of the process.
 _MAX_AT_ONCE = 5 * 2**20
@@ -53,9 +53,7 @@ def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
         )
         for _ in range(padding):
             [value] = value
-    except (ValueError, TypeError) as error:
-        if "recursion limit" in str(error):
-            raise JsonError(_TOO_DEEP) from None
+    except (ValueError, TypeError):
         return _load_with_hooks(data)
     return value, []
 
@@ -120,9 +118,11 @@ def _children(value: Any) -> list[Any]:
 
 
 def _escape_surrogates(value: Any) -> Any:
+    if isinstance(value, msgspec.Struct):
+        value = msgspec.to_builtins(value, builtin_types=(Decimal,))
     if isinstance(value, dict):
         return {_SURROGATE.sub("\ufffd", key): _escape_surrogates(child) for key, child in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple | set | frozenset):
         return [_escape_surrogates(child) for child in value]
     if isinstance(value, str) and _SURROGATE.search(value):
         return msgspec.Raw(json.dumps(value).encode())

@@ -3,6 +3,7 @@ from decimal import Decimal
 import pytest
 
 from firewall.engine import jsontext
+from firewall.engine.call import Payload
 
 
 def nested(depth, inner):
@@ -51,3 +52,14 @@ def test_a_large_text_is_read_like_a_small_one(text):
     assert jsontext.loads(text + " " * 6_000_000) == jsontext.loads(text)
     with pytest.raises(jsontext.JsonError, match="128"):
         jsontext.loads(nested(128, text) + " " * 6_000_000)
+
+
+@pytest.mark.parametrize("empty", ["[]", "{}"])
+def test_an_empty_container_counts_as_a_level(empty):
+    assert jsontext.loads(nested(127, empty) + " " * 3000)[0]
+    with pytest.raises(jsontext.JsonError, match="128"):
+        jsontext.loads(nested(128, empty))
+
+
+def test_half_a_surrogate_pair_is_written_wherever_it_stands():
+    assert jsontext.dumps([("\ud800",), Payload({"a": "\udc00"})]) == b'[["\\ud800"],{"value":{"a":"\\udc00"},"fault":""}]'
