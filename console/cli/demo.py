@@ -19,6 +19,8 @@ def demo(host: str, port: int, data: Path | None) -> None:
     # Sample data never goes into a real database.
     for name in ("DATABASE_URL", "REDIS_URL"):
         os.environ.pop(name, None)
+    # Nobody waits for its agents' held calls after Ctrl-C.
+    os.environ.setdefault("CALLGATE_DRAIN_SECONDS", "2")
     with startup.plain_errors():
         listener = server.listen(host, port)
     with tempfile.TemporaryDirectory(prefix="callgate-demo-") as scratch, server.until_stopped():

@@ -202,7 +202,7 @@ def test_revoking_the_key_ends_the_wait(agent_under, model, later):
 
 
 def test_across_a_restart_and_two_workers_exactly_one_call_passes(tmp_path, model, later):
-    with instance(tmp_path) as server:
+    with instance(tmp_path, env={"CALLGATE_DRAIN_SECONDS": "2"}) as server:
         with server.serving("--no-tasks"):
             api = server.bootstrap()
             add_upstreams(api, model)
