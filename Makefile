@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench lock
+.PHONY: run demo test lint bench faults lock
 
 run: .venv/.runtime
 	@$(BIN)/callgate serve $(ARGS)
@@ -20,6 +20,10 @@ lint: .venv/.dev
 
 bench: .venv/.runtime
 	$(BIN)/python -m bench.gateways $(ARGS)
+
+# Needs PostgreSQL, Redis and nginx installed. It starts its own.
+faults: .venv/.runtime
+	$(BIN)/python -m bench.faults $(ARGS)
 
 # Needs uv.
 lock:
