@@ -131,7 +131,8 @@ class Judge:
             new = await self.node.log.claim_results(by_digest)
             for digest, match in by_digest.items():
                 if digest in new:
-                    self.exchange.record(match.call, match.decision, call_id=match.call_id, result_digest=digest)
+                    call = self.exchange.call_of(match.tool, "result")
+                    self.exchange.record(call, match.decision, call_id=match.call_id, result_digest=digest)
 
     async def commit(self) -> None:
         await self.node.log.commit(self.exchange.take_entries())

@@ -114,20 +114,16 @@ class Relay:
         request = ModelRequest(b"", {}) if is_listing else read_request(exchange, body)
         if grant.model_globs and not is_listing:
             _check_models(grant, [model for model in (route.model, exchange.model) if model] or [""])
+            try:
+                _check_models(grant, route.wire.other_models(request.document) if route.wire else [])
+            except Unreadable as fault:
+                raise unreadable_request(fault) from None
         exchange.model = route.model or exchange.model
         if not is_listing:
             check_standing(exchange)
         provider = providers.choose(grant.providers, kind, exchange.model, any_will_do=is_listing)
         judge = judge_request(exchange, route.wire, request, offers_tools=route.generates) if route.wire else None
         return request, provider, judge
-
-    async def _record_new_results(self, request: ModelRequest) -> None:
-        if request.result_matches:
-            matches = {match.digest: match for match in request.result_matches}
-            new = await self._log.claim_results(matches)
-            for digest, match in matches.items():
-                if digest in new:
-                    self._exchange.record(match.call, match.decision, call_id=match.call_id, result_digest=digest)
 
     async def _answer_removed_calls(self, request: ModelRequest) -> list[int]:
         """Returns the rows that are settled once the upstream accepts this turn."""

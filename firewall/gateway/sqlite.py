@@ -5,7 +5,6 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -26,7 +25,7 @@ _WAL_PAGES = 16_000
 class Sqlite(Database):
     def __init__(self, path: str) -> None:
         self._path = path
-        self._connection = self._connect()
+        self._connection, self._checkpointer = self._connect(), self._connect()
         self._connection.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
         self._connection.execute("PRAGMA cache_size = -16000")
         self._checkpoint: asyncio.Task[None] | None = None
@@ -45,11 +44,12 @@ class Sqlite(Database):
 
     async def close(self) -> None:
         if self._checkpoint:
-            self._checkpoint.cancel()
+            await self._checkpoint
         self._connection.close()
+        self._checkpointer.close()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, timeout=0, isolation_level=None)
+        connection = sqlite3.connect(self._path, timeout=0, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection
 
@@ -75,13 +75,9 @@ class Sqlite(Database):
     async def _checkpoint_soon(self) -> None:
         """Sync the log to disk and fold it into the database, away from the requests."""
 
-        def checkpoint() -> None:
-            with closing(self._connect()) as connection:
-                connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
-
         await asyncio.sleep(_CHECKPOINT_SECONDS)
         try:
-            await asyncio.to_thread(checkpoint)
+            await asyncio.to_thread(self._checkpointer.execute, "PRAGMA wal_checkpoint(PASSIVE)")
         except sqlite3.Error as error:
             logger.warning("Could not checkpoint the database: %s", error)
         self._checkpoint = None

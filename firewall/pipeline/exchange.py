@@ -68,6 +68,11 @@ class Exchange:
         self._client_address = client_address
         self.next_event_id = next_event_id
 
+    @property
+    def judges_results(self) -> bool:
+        """A bad identity withholds a result under any policy."""
+        return self.subject.policy.judges_results or bool(self.caller.fault)
+
     def take_entries(self) -> Entries:
         entries, self.entries = self.entries, Entries()
         return entries
@@ -105,11 +110,13 @@ class Exchange:
     def standing(self) -> Hashable:
         """All that a ruling on an offer depends on, besides the tools: the policy, the caller, and the caps spent."""
         policy, caller = self.subject.policy, self.caller
-        if not (policy.reads_caller or policy.caps or caller.fault):
+        # A lookup's question can name the caller.
+        reads_caller = policy.reads_caller or policy.lookups
+        if not (reads_caller or policy.caps or caller.fault):
             return self.subject.serial
         request = self.call_of(_NO_TOOL, "inbound")
         spent = tuple(limits.cap_finding(rule, request).truth for rule in policy.caps)
-        return self.subject.serial, jsontext.dumps(caller) if policy.reads_caller else caller.fault, spent
+        return self.subject.serial, jsontext.dumps(caller) if reads_caller else caller.fault, spent
 
     def is_capped(self) -> bool:
         """Whether an enforced cap may bear on this caller's model requests."""

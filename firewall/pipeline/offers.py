@@ -38,8 +38,37 @@ NO_OFFER = Offer()
 _memo = Memo(_weight)
 
 
+class _Offered(Struct, frozen=True, cache_hash=True):
+    tools: tuple[Tool, ...]
+
+
 def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[Offer, bool]:
     """Record the offer and strip what is refused. Also says whether the request changed."""
+    tools = request.get("tools")
+    # Tools that were recognised, with none offered elsewhere in the request, need not be gone through again.
+    if isinstance(tools, repeats.Repeated) and not _collect(wire, request | {"tools": None})[0]:
+        if wire not in tools.readings:
+            tools.readings[wire] = _collect(wire, request)
+        offered, question = tools.readings[wire]
+    else:
+        offered, question = _collect(wire, request)
+    if not offered:
+        return NO_OFFER, False
+    offer, messages = _recorded_offer(exchange, offered, question)
+    if messages:
+        # What the history lists of a server goes with the server.
+        servers = {tool.server for tool in messages if tool.whole_server}
+        kept = [tool for tool in offered if tool not in messages and tool.server not in servers]
+        _strip(exchange, wire, request, kept, messages)
+    return offer, bool(messages)
+
+
+def refusals_in(exchange: Exchange, offered: dict[Tool, JsonObject]) -> dict[Tool, str]:
+    """Record an offer. Gives the tools that are refused, each with its block message."""
+    return _recorded_offer(exchange, offered, _Offered(tuple(offered)))[1] if offered else {}
+
+
+def _collect(wire: Format, request: JsonObject) -> tuple[dict[Tool, JsonObject], _Offered]:
     offered: dict[Tool, JsonObject] = {}
     count = 0
 
@@ -52,24 +81,13 @@ def judge_offer(exchange: Exchange, wire: Format, request: JsonObject) -> tuple[
         return True
 
     wire.sift_tools(request, collect)
-    if not offered:
-        return NO_OFFER, False
-    offer, messages = _recorded_offer(exchange, offered)
-    if messages:
-        # What the history lists of a server goes with the server.
-        servers = {tool.server for tool in messages if tool.whole_server}
-        kept = [tool for tool in offered if tool not in messages and tool.server not in servers]
-        _strip(exchange, wire, request, kept, messages)
-    return offer, bool(messages)
+    return offered, _Offered(tuple(offered))
 
 
-def refusals_in(exchange: Exchange, offered: dict[Tool, JsonObject]) -> dict[Tool, str]:
-    """Record an offer. Gives the tools that are refused, each with its block message."""
-    return _recorded_offer(exchange, offered)[1] if offered else {}
-
-
-def _recorded_offer(exchange: Exchange, offered: dict[Tool, JsonObject]) -> tuple[Offer, dict[Tool, str]]:
-    offer = _memo.get(exchange, tuple(offered), lambda: _rule_on(exchange, offered))
+def _recorded_offer(
+    exchange: Exchange, offered: dict[Tool, JsonObject], question: _Offered
+) -> tuple[Offer, dict[Tool, str]]:
+    offer = _memo.of(exchange)(question, lambda: _rule_on(exchange, offered))
     if offer.group:
         exchange.record_offer(offer.group_id, offer.group)
     messages = {}

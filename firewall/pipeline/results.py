@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 from msgspec import Struct, structs
 
+from firewall import event_ids
 from firewall.engine import jsontext
-from firewall.engine.call import Decision, Payload, ToolCall
+from firewall.engine.call import Decision, Payload
 from firewall.engine.results import mirror_of, payload_of_result, text_of_result
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.memo import Memo
@@ -19,12 +19,12 @@ from firewall.wire.tools import Tool
 _STERNNESS = {"deny": 3, "mask": 2, "audit": 1}
 
 
-class Match(Struct):
+class Match(Struct, frozen=True):
     """A result that a rule matched. Every later turn repeats it, so it is recorded only if its digest is new."""
 
     digest: int
     call_id: str
-    call: ToolCall
+    tool: Tool
     decision: Decision
 
 
@@ -36,8 +36,8 @@ class _Ruling(Struct, frozen=True):
 
 class ResultRuling(Struct):
     decision: Decision
-    # None when no rule matched, and nothing was recorded.
-    event_id: int | None
+    # The event's public id. Empty where no rule matched, or only in shadow mode, which leaves traffic as it is.
+    audit_id: str
     # What stands in for the whole of a result that is withheld.
     notice: str
     texts: list[str]
@@ -48,28 +48,34 @@ class ResultRuling(Struct):
         return self.decision.verdict in ("deny", "mask")
 
 
-_memo: Memo[_Ruling] = Memo(lambda ruling: 600 + len(jsontext.dumps(ruling.replacement)))
+_memo: Memo[tuple[_Ruling, Match | None]] = Memo(lambda entry: 800 + len(jsontext.dumps(entry[0].replacement)))
 
 
 def judge_results(exchange: Exchange, results: Iterable[Result]) -> list[Match]:
     """Mask or withhold results in place."""
-    matches = []
+    matches, recall = [], _memo.of(exchange)
+
+    def rule_on() -> tuple[_Ruling, Match | None]:
+        ruling = _rule_on(exchange, result.tool, texts)
+        decision, tool = ruling.decision, structs.replace(result.tool, name=storable(result.tool.name))
+        identity = digest(
+            [exchange.subject.key_id, content, decision.verdict, decision.shadow_verdict, decision.rule_id]
+        )
+        return ruling, Match(identity, storable(result.call_id), tool, decision) if _is_match(decision) else None
+
     for result in results:
         places = result.texts()
         texts = [container[key] for container, key in places]
         # Remembered by its hash, so that no unmasked result outlives its request.
-        content = hashlib.sha256(jsontext.dumps([result.tool, texts])).hexdigest()
-        ruling = _memo.get(exchange, content, partial(_rule_on, exchange, result.tool, texts))
+        content = hashlib.sha256(jsontext.dumps((result.tool, result.call_id, texts))).digest()
+        ruling, match = recall(content, rule_on)
         if isinstance(ruling.replacement, str):
             result.replace(ruling.replacement)
         else:
             for (container, key), text in zip(places, ruling.replacement, strict=False):
                 container[key] = text
-        decision = ruling.decision
-        if _is_match(decision):
-            outcome = [decision.verdict, decision.shadow_verdict, decision.rule_id]
-            identity = digest([exchange.subject.key_id, result.call_id, content, outcome])
-            matches.append(Match(identity, result.call_id, exchange.call_of(result.tool, "result"), decision))
+        if match:
+            matches.append(match)
     return matches
 
 
@@ -91,7 +97,9 @@ def rule_on_result(exchange: Exchange, tool: Tool, texts: list[str], structured:
     call = exchange.call_of(tool, "result")
     event_id = exchange.record(call, decision, call_id=call_id) if _is_match(decision) else None
     notice = _withheld_notice(exchange, tool, decision) if decision.verdict == "deny" else ""
-    return ResultRuling(decision, event_id, notice, masked_texts, masked_value)
+    in_shadow = exchange.settings.shadow_mode or decision.shadow_verdict
+    audit_id = event_ids.to_public(event_id) if event_id and not in_shadow else ""
+    return ResultRuling(decision, audit_id, notice, masked_texts, masked_value)
 
 
 def _is_match(decision: Decision) -> bool:

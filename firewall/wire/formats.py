@@ -23,7 +23,7 @@ from firewall.wire.tools import Keep, Stripped
 Kind = Literal["openai", "anthropic"]
 
 
-class Format(Struct, frozen=True):
+class Format(Struct, frozen=True, eq=False):
     # Shows `keep` every tool that a request offers, and takes out those it refuses.
     sift_tools: Callable[[JsonObject, Keep], None]
     # Leaves no reference to a stripped tool, or raises `CannotStrip`.
@@ -34,6 +34,7 @@ class Format(Struct, frozen=True):
     # The request field, if any, that would have calls arrive where the gateway cannot judge them.
     unsupported_mode: Callable[[JsonObject], str] = lambda request: ""
     may_have_unlisted_tools: Callable[[JsonObject], bool] = lambda request: False
+    other_models: Callable[[JsonObject], list[str]] = lambda request: []
 
 
 CHAT = Format(chat.sift_tools, chat.mend, chat.results, ChatReply, ChatStream)
@@ -47,5 +48,11 @@ RESPONSES = Format(
     responses.may_have_unlisted_tools,
 )
 MESSAGES = Format(
-    messages.sift_tools, messages.mend, messages.results, MessagesReply, MessagesStream, messages.unsupported_mode
+    messages.sift_tools,
+    messages.mend,
+    messages.results,
+    MessagesReply,
+    MessagesStream,
+    messages.unsupported_mode,
+    other_models=messages.other_models,
 )

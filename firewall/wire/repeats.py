@@ -21,9 +21,17 @@ _STAND_IN = secrets.token_hex(16)
 _STAND_IN_JSON = f'"{_STAND_IN}"'.encode()
 
 
+class Repeated(list[Any]):
+    """A list of tools that requests share, with what has been read from it, by whatever read it."""
+
+    def __init__(self, tools: list[Any]) -> None:
+        super().__init__(tools)
+        self.readings: dict[object, Any] = {}
+
+
 class _Known(Struct, frozen=True):
     text: bytes
-    tools: list[Any]
+    tools: Repeated
     # Only the history grows, so the tools keep their distance from one end of the request.
     from_start: int
     from_end: int
@@ -77,7 +85,7 @@ def _learn(data: bytes, document: JsonObject) -> _Known | None:
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
     start = data.find(text)
-    return _Known(text, document["tools"], start, len(data) - start)
+    return _Known(text, Repeated(document["tools"]), start, len(data) - start)
 
 
 def _copy(value: Any) -> Any:

@@ -14,7 +14,10 @@ UNKNOWN_TOOL = Tool("")
 Place = tuple[Any, Any]
 
 _NOT_TEXT = frozenset(
-    ("type", "cache_control", "citations", "media_type", "detail", "image_url", "file_data", "file_id", "tool_name")
+    (
+        *("type", "cache_control", "citations", "media_type", "detail", "tool_name"),
+        *("image_url", "audio_url", "file_data", "file_id"),
+    )
 )
 
 
@@ -25,6 +28,8 @@ class Result(Struct):
     field: str
 
     def texts(self) -> list[Place]:
+        if isinstance(self.holder.get(self.field), str):
+            return [(self.holder, self.field)]
         return list(_texts_in(self.holder, self.field))
 
     def replace(self, text: str) -> None:
@@ -34,6 +39,8 @@ class Result(Struct):
             self.holder[self.field] = [{"stdout": "", "stderr": text, "outcome": {"type": "exit", "exit_code": 1}}]
         elif kind == "computer_call_output":
             self.holder[self.field] = {"type": "computer_screenshot", "image_url": _BLANK_IMAGE}
+        elif kind == "multi_agent_call_output":
+            self.holder[self.field] = [{"type": "output_text", "text": text}]
         elif kind == "tool_result" and (marker := _cache_marker(content)):
             self.holder[self.field] = [{"type": "text", "text": text, "cache_control": marker}]
         else:

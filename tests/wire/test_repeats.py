@@ -23,6 +23,7 @@ def read(parse, *arguments):
 
 def test_tools_are_recognised_as_the_history_grows_on_either_side():
     sender = next(senders)
+    repeats.parse(FIRST, sender)
     tools = repeats.parse(FIRST, sender)["tools"]
     for turn in (FIRST.replace(b"hello", b"hello again"), FIRST.replace(b'"a"', b'"another"')):
         assert repeats.parse(turn, sender)["tools"] is tools
