@@ -13,9 +13,11 @@ UNKNOWN_TOOL = Tool("")
 # Where a piece of text stands: a container, and its key or position there.
 Place = tuple[Any, Any]
 
+_CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
 _NOT_TEXT = frozenset(
     (
-        *("type", "cache_control", "citations", "media_type", "detail", "tool_name"),
+        *_CACHE_MARKERS,
+        *("type", "citations", "media_type", "detail", "tool_name"),
         *("image_url", "audio_url", "file_data", "file_id"),
     )
 )
@@ -30,7 +32,8 @@ class Result(Struct):
     def texts(self) -> list[Place]:
         if isinstance(self.holder.get(self.field), str):
             return [(self.holder, self.field)]
-        return list(_texts_in(self.holder, self.field))
+        is_video = self.holder.get("type") == "video_read_call_output" and isinstance(self.holder[self.field], dict)
+        return [] if is_video else list(_texts_in(self.holder, self.field))
 
     def replace(self, text: str) -> None:
         """Swap the whole result for `text`, in a shape that its item allows."""
@@ -41,8 +44,9 @@ class Result(Struct):
             self.holder[self.field] = {"type": "computer_screenshot", "image_url": _BLANK_IMAGE}
         elif kind == "multi_agent_call_output":
             self.holder[self.field] = [{"type": "output_text", "text": text}]
-        elif kind == "tool_result" and (marker := _cache_marker(content)):
-            self.holder[self.field] = [{"type": "text", "text": text, "cache_control": marker}]
+        elif marker := _cache_marker(content):
+            part_type = "input_text" if str(kind).endswith("_output") else "text"
+            self.holder[self.field] = [{"type": part_type, "text": text, **marker}]
         else:
             self.holder[self.field] = text
 
@@ -85,6 +89,6 @@ def _texts_in(container: Any, key: Any) -> Iterator[Place]:
                 yield from _texts_in(value, field)
 
 
-def _cache_marker(content: Any) -> Any:
-    parts = content if isinstance(content, list) else []
-    return next((part["cache_control"] for part in parts if isinstance(part, dict) and part.get("cache_control")), None)
+def _cache_marker(content: Any) -> JsonObject:
+    parts = [part for part in content if isinstance(part, dict)] if isinstance(content, list) else []
+    return next(({field: part[field]} for part in parts for field in _CACHE_MARKERS if part.get(field)), {})

@@ -46,7 +46,10 @@ class Stripped:
                 self._refused.pop(reference, None)
 
     def find(self, name: str, server: str = "") -> Tool | None:
-        """The stripped tool that this name now dangles from. With no name, the server must be gone whole."""
+        """The stripped tool that this name now dangles from. With no name, the server must be gone whole.
+
+        A namespace may stand for `server`.
+        """
         return self._refused.get((server, name)) or self._refused.get((server, "*"))
 
     def require(self, name: str, server: str = "") -> None:
@@ -57,7 +60,7 @@ class Stripped:
 def describe(definition: JsonObject) -> tuple[str, object]:
     """A definition's description and the schema of its arguments."""
     description = definition.get("description")
-    schema = definition.get("parameters") or definition.get("input_schema")
+    schema = definition.get("parameters") or definition.get("input_schema") or definition.get("inputSchema")
     return description if isinstance(description, str) else "", schema
 
 
@@ -101,4 +104,5 @@ def narrow_choice(request: JsonObject, allowed: JsonObject, find_stripped: Calla
 def _references(tool: Tool) -> list[tuple[str, str]]:
     if tool.server:
         return [(tool.server, tool.name), (tool.server, "")]
-    return [("", tool.name), ("", tool.family or tool.name)]
+    in_namespace = [(tool.namespace, tool.name), ("", tool.namespace)] if tool.namespace else []
+    return [("", tool.name), ("", tool.family or tool.name), *in_namespace]

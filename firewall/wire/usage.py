@@ -116,7 +116,13 @@ class Meter:
         if output_tokens is None or not self._is_final:
             usage.output_tokens = max(usage.output_tokens, -(-self._generated // BYTES_PER_TOKEN))
             usage.estimated = True
-        return [usage, *_side_turns(reported)] if "iterations" in reported else [usage]
+        if searches := _object(self._holder.get("tool_usage")).get("web_search"):
+            usage.web_searches = _count(_object(searches).get("num_requests")) or 0
+        if not isinstance(reported.get("iterations"), list):
+            return [usage]
+        turns = list(map(_object, reported["iterations"]))
+        usage.model = next((_text(turn.get("model")) for turn in turns if turn.get("type") == "fallback_message"), "")
+        return [usage, *_side_turns(turns, usage.model)]
 
     def _read_chunk_usage(self, chunk: JsonObject, choices: list[Any]) -> None:
         holder = chunk if chunk.get("usage") else _object(chunk.get("x_groq"))
@@ -199,13 +205,13 @@ def _usage(reported: JsonObject, input_tokens: int, output_tokens: int) -> Usage
     return usage
 
 
-def _side_turns(reported: JsonObject) -> list[Usage]:
-    """Compaction and advisors are billed, but are not in a Messages reply's own counts."""
-    turns = reported["iterations"]
+def _side_turns(turns: list[JsonObject], fallback_model: str) -> list[Usage]:
+    """Compaction, advisors and models that declined are billed, but are not in a Messages reply's own counts."""
     usages: list[Usage] = []
-    for turn in map(_object, turns if isinstance(turns, list) else ()):
+    for turn in turns:
         input_tokens, output_tokens = _counts(turn)
-        if turn.get("type") in ("compaction", "advisor_message") and len(usages) < MAX_SIDE_TURNS:
+        declined = fallback_model and turn.get("model") != fallback_model
+        if (declined or turn.get("type") in ("compaction", "advisor_message")) and len(usages) < MAX_SIDE_TURNS:
             usages.append(_usage(turn, input_tokens or 0, output_tokens or 0))
             usages[-1].model = _text(turn.get("model"))
     return usages

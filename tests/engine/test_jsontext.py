@@ -62,4 +62,5 @@ def test_an_empty_container_counts_as_a_level(empty):
 
 
 def test_half_a_surrogate_pair_is_written_wherever_it_stands():
-    assert jsontext.dumps([("\ud800",), Payload({"a": "\udc00"})]) == b'[["\\ud800"],{"value":{"a":"\\udc00"},"fault":""}]'
+    written = jsontext.dumps([("\ud800",), Payload({"a": "\udc00", "b": Decimal("0.10")})])
+    assert written.startswith(b'[["\\ud800"],{"value":{"a":"\\udc00","b":0.10},')

@@ -94,3 +94,13 @@ def test_rules_read_the_keys_role_and_not_a_claimed_one(agent_under):
     claim = json.dumps({"tool_name": "x", "caller": {"role": "ops"}}).encode()
     reply = agent_under(policy, role="intern").post("/api/v1/firewall/evaluate", claim, headers={"X-User-Role": "ops"})
     assert reply.json()["verdict"] == "deny"
+
+
+def test_a_key_is_bound_to_its_models_in_fallbacks_and_advisors_too(agent_under):
+    agent = agent_under([], model_globs=["small-*"])
+    for name, status in (("small-2", 200), ("large-1", 403), (["large-1"], 400)):
+        advisor = {"type": "advisor_20260301", "name": "advisor", "model": name}
+        addition = {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": advisor}}
+        added = [{"role": "system", "content": [addition]}]
+        for fields in ({"fallbacks": [{"model": name}]}, {"tools": [advisor]}, {"messages": added}):
+            assert agent.relay("messages", replies.request("messages", model="small-1", **fields)).status_code == status

@@ -70,7 +70,7 @@ def test_an_emptied_namespace_and_history_item_are_removed():
     ]
     sent = relay("responses", NO_SHELL, body).sent_json
     assert sent["tools"] == [tool("responses", "read")]
-    assert sent["input"][1:] == [{"type": "configuration_update", "tools": {"add": []}}]
+    assert sent["input"][1:] == []
 
 
 @pytest.mark.parametrize(

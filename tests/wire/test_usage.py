@@ -127,3 +127,23 @@ def test_an_image_is_not_estimated_as_text():
 def test_usage_is_asked_for_only_where_a_stream_would_lack_it(fields, options):
     asking = asking_for_usage(fields, json.dumps(fields).encode() + b"\n")
     assert (asking and json.loads(asking)) == (options and fields | {"stream_options": options})
+
+
+def test_a_fallback_and_the_model_that_declined_are_each_charged():
+    declined = {"type": "message", "model": "first", "input_tokens": 50, "output_tokens": 7}
+    earlier = {"type": "message", "model": "second", "input_tokens": 10, "output_tokens": 5}
+    turns = [declined, earlier, earlier | {"type": "fallback_message"}]
+    assert usage_in({"input_tokens": 20, "output_tokens": 10, "iterations": turns}) == [
+        Usage(20, 10, model="second"),
+        Usage(50, 7, model="first"),
+    ]
+
+
+def test_the_web_searches_of_a_response_are_counted():
+    counts = {"usage": {"input_tokens": 20, "output_tokens": 10}, "tool_usage": {"web_search": {"num_requests": 3}}}
+    response = json.loads(replies.reply("responses")) | counts
+    for reply in (
+        json.dumps(response).encode(),
+        replies.frames([{"type": "response.completed", "response": response}]),
+    ):
+        assert metered(reply).usages() == [Usage(20, 10, web_searches=3)]

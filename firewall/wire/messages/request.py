@@ -103,6 +103,20 @@ def unsupported_mode(request: JsonObject) -> str:
     return next((field for field in ("thread", "resumption") if request.get(field)), "")
 
 
+def other_models(request: JsonObject) -> list[str]:
+    """Those that the request names beside its own: fallbacks and advisors."""
+    fallbacks = [] if isinstance(request.get("fallbacks"), str) else objects_at(request, "fallbacks")
+    definitions = list(objects_at(request, "tools"))
+    for message in _messages_with_blocks(request):
+        for block in objects_at(message, "content"):
+            additions = [
+                each for each in (block, *objects_at(block, "tool_changes")) if each.get("type") == "tool_addition"
+            ]
+            definitions += [object_at(object_at(each, "tool"), "definition") for each in additions]
+    advisors = [tool for tool in definitions if text_at(tool, "type").startswith("advisor_")]
+    return [text_at(entry, "model") for entry in (*fallbacks, *advisors)]
+
+
 def _tool(entry: JsonObject) -> Tool:
     kind, name = text_at(entry, "type"), text_at(entry, "name")
     hosted = bool(kind) and not kind.startswith(_CLIENT_TYPES) and "input_schema" not in entry
@@ -114,14 +128,25 @@ def _tool(entry: JsonObject) -> Tool:
 
 
 def _keep_toolset(server: str, toolset: JsonObject, keep: Keep) -> bool:
-    if object_at(toolset, "default_config").get("enabled") is not False:
-        return keep(hosted_mcp_server(server), {})
     configs = object_at(toolset, "configs")
+    if object_at(toolset, "default_config").get("enabled") is not False:
+        if not toolset.get("tools"):
+            return keep(hosted_mcp_server(server), {})
+        # The listing is pinned, so the server offers no others.
+        return sift(toolset, "tools", lambda tool: _keep_pinned(server, tool, configs, keep))
     enabled = [name for name in configs if object_at(configs, name).get("enabled")]
     refused = [name for name in enabled if not keep(hosted_mcp_tool(server, name), {})]
     for name in refused:
         del configs[name]
     return not enabled or len(refused) < len(enabled)
+
+
+def _keep_pinned(server: str, tool: JsonObject, configs: JsonObject, keep: Keep) -> bool:
+    name = text_at(tool, "name")
+    stays = keep(hosted_mcp_tool(server, name), tool)
+    if not stays:
+        configs.pop(name, None)
+    return stays
 
 
 def _messages_with_blocks(request: JsonObject) -> list[JsonObject]:

@@ -23,6 +23,8 @@ class _Block:
         self.call = read_block(self.block)
         self.pieces: list[str] = []
         self.closed = False
+        # Clients leave an incomplete block out, and a fallback model's first block then takes its index.
+        self.is_incomplete = self.gave_up_index = False
         self._is_named = bool(start.event)
         self.add(start)
 
@@ -49,7 +51,7 @@ class _Block:
         events: list[JsonObject] = [
             {"type": "content_block_start", "index": index, "content_block": opening},
             {"type": "content_block_delta", "index": index, "delta": delta},
-            {"type": "content_block_stop", "index": index},
+            {"type": "content_block_stop", "index": index} | ({"incomplete": True} if self.gave_up_index else {}),
         ]
         return b"".join(write_frame(event, event["type"]) for event in events)
 
@@ -63,6 +65,10 @@ class MessagesStream(StreamReader):
         self._started = False
         self._next_index = 0
         self._misnumbered = False
+        self._freed_index: int | None = None
+        self._reused_index = False
+        # The block that started last, if it is a call.
+        self._latest: _Block | None = None
         self._calls: list[Call] = []
 
     def read(self, frame: Frame) -> bytes | Held:
@@ -86,8 +92,9 @@ class MessagesStream(StreamReader):
         self._hold(frame)
         if kind in ("message_delta", "message_stop", "error"):
             return self.end()
-        # Only the stop reason tells a call without arguments from one cut off before them.
-        undecided = not self._blocks[-1].call.payload.value and kind in ("content_block_stop", "ping", "")
+        # Only what follows tells a call without arguments from one cut off before them, and why one is incomplete.
+        last = self._blocks[-1]
+        undecided = (last.is_incomplete or not last.call.payload.value) and kind in ("content_block_stop", "ping", "")
         return b"" if self._open or undecided else self.end()
 
     def end(self) -> Held:
@@ -118,19 +125,34 @@ class MessagesStream(StreamReader):
         return Held(reply.calls, release)
 
     def _read_start(self, frame: Frame) -> None:
-        index = index_at(frame.data, "index")
+        index, block = index_at(frame.data, "index"), object_at(frame.data, "content_block")
+        if self._freed_index is not None:
+            self._follow_incomplete_block(index, block)
         # Some clients go by the index and others by the order of arrival. A gap matters only where blocks overlap.
         overlaps = bool(self._open or self._open_others)
         if index is None or index < self._next_index or (index > self._next_index and overlaps):
             self._misnumbered = True
         self._next_index = (index or 0) + 1
-        if is_call(object_at(frame.data, "content_block")):
-            self._open[index] = _Block(frame)
+        if is_call(block):
+            # Clients that kept the incomplete block are one behind, and hand these arguments to the call before.
+            if self._reused_index and self._latest and not self._latest.call.payload.value:
+                self._misnumbered = True
+            self._open[index] = self._latest = _Block(frame)
             self._blocks.append(self._open[index])
         else:
             self._open_others.add(index)
+            self._latest = None
         if self._misnumbered and (self._blocks or self._calls):
             raise Unreadable(AMBIGUOUS)
+
+    def _follow_incomplete_block(self, index: int | None, block: JsonObject) -> None:
+        if index == self._freed_index and block.get("type") == "fallback":
+            self._next_index, self._reused_index = self._next_index - 1, True
+            if self._latest:
+                self._latest.gave_up_index = self._latest.is_incomplete
+        else:
+            self._misnumbered = True
+        self._freed_index = None
 
     def _read_delta(self, frame: Frame) -> None:
         delta, index = object_at(frame.data, "delta"), index_at(frame.data, "index")
@@ -145,10 +167,13 @@ class MessagesStream(StreamReader):
     def _read_stop(self, frame: Frame) -> None:
         index = index_at(frame.data, "index")
         self._open_others.discard(index)
+        if frame.data.get("incomplete"):
+            self._freed_index = index
         if block := self._open.pop(index, None):
             block.add(frame)
             block.close()
             if frame.data.get("incomplete"):
+                block.is_incomplete = True
                 block.call.cut_short()
 
     def _read_end(self, frame: Frame) -> None:

@@ -30,6 +30,8 @@ def answer_to(call: Call, text: str) -> JsonObject:
     answer = {"type": f"{kind}_output", "id" if kind == "local_shell_call" else "call_id": call.call_id}
     if kind == "apply_patch_call":
         answer["status"] = "failed"
+    elif kind == "video_read_call":
+        answer |= {"execution": "client", "status": "completed"}
     Result(call.tool, call.call_id, answer, "output").replace(text)
     return answer
 

@@ -1,13 +1,13 @@
 """Responses requests: the tools they offer and the results they carry."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from firewall.engine.jsontext import JsonObject
 from firewall.wire import dependents
 from firewall.wire.documents import object_at, objects_at, sift, text_at, texts_at
 from firewall.wire.errors import Unreadable
 from firewall.wire.responses.items import call_id_of, is_call, runs_in_container, tool_of
-from firewall.wire.results import CallsSeen, Result
+from firewall.wire.results import CallsSeen, Place, Result
 from firewall.wire.tools import (
     CannotStrip,
     Keep,
@@ -52,16 +52,22 @@ def sift_tools(request: JsonObject, keep: Keep) -> None:
 def mend(request: JsonObject, stripped: Stripped) -> None:
     def reference(entry: JsonObject) -> tuple[str, str]:
         server = text_at(entry, "server_label")
-        return text_at(entry, "name") or ("" if server else family_of(text_at(entry, "type"))), server
+        name = text_at(entry, "name") or ("" if server else family_of(text_at(entry, "type")))
+        return name, server or text_at(entry, "namespace")
 
-    def is_listing_of_stripped_server(item: JsonObject) -> bool:
-        return item.get("type") == "mcp_list_tools" and bool(stripped.find("*", text_at(item, "server_label")))
+    def resolves(entry: JsonObject) -> bool:
+        return not stripped.find(*reference(object_at(entry, "reference") or entry))
+
+    def keep_item(item: JsonObject) -> bool:
+        if isinstance(item.get("tools"), dict):
+            return _mend_update(item, resolves)
+        return item.get("type") != "mcp_list_tools" or not stripped.find("*", text_at(item, "server_label"))
 
     dependents.forget_callers(request, stripped)
     if stripped.find("tool_search"):
         dependents.load_at_once(request)
     if not isinstance(request.get("input"), str):
-        sift(request, "input", lambda item: not is_listing_of_stripped_server(item))
+        sift(request, "input", keep_item)
     _drop_idle_search(request, stripped)
     choice = request.get("tool_choice")
     if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
@@ -73,13 +79,12 @@ def mend(request: JsonObject, stripped: Stripped) -> None:
 def results(request: JsonObject) -> Iterator[Result]:
     calls = CallsSeen()
     for item in [] if isinstance(request.get("input"), str) else objects_at(request, "input"):
-        if text_at(item, "type").endswith("_output") and "output" in item:
-            yield calls.answer(call_id_of(item), item, "output")
+        field = "result" if item.get("type") == "program_output" else "output"
+        if text_at(item, "type").endswith("_output") and field in item:
+            yield calls.answer(call_id_of(item), item, field)
         elif is_call(item):
             calls.add(call_id_of(item), tool_of(item))
-            # A hosted MCP call comes back with its result inside it.
-            if item.get("output"):
-                yield calls.answer(call_id_of(item), item, "output")
+            yield from (calls.answer(call_id_of(item), *place) for place in _results_inside(item))
 
 
 def unsupported_mode(request: JsonObject) -> str:
@@ -89,6 +94,24 @@ def unsupported_mode(request: JsonObject) -> str:
 def may_have_unlisted_tools(request: JsonObject) -> bool:
     """A stored prompt or conversation can bring tools that the request does not show."""
     return any(request.get(field) for field in ("prompt", "previous_response_id", "conversation"))
+
+
+def _results_inside(call: JsonObject) -> Iterator[Place]:
+    """A hosted MCP call comes back with its result, or its error, inside it."""
+    error = call.get("error")
+    in_error = [(error, "message"), (error, "content")] if isinstance(error, dict) else [(call, "error")]
+    return ((holder, field) for holder, field in [(call, "output"), *in_error] if holder.get(field))
+
+
+def _mend_update(item: JsonObject, resolves: Callable[[JsonObject], bool]) -> bool:
+    """False when a `configuration_update` is left with nothing to say. An empty `replace` says "no tools"."""
+    changes = item["tools"]
+    for change in ("add", "remove", "replace"):
+        sift(changes, change, resolves)
+    item["tools"] = {change: entries for change, entries in changes.items() if entries or change == "replace"}
+    if not item["tools"]:
+        del item["tools"]
+    return bool(item.keys() - {"type", "id"})
 
 
 def _drop_idle_search(request: JsonObject, stripped: Stripped) -> None:
@@ -102,6 +125,9 @@ def _drop_idle_search(request: JsonObject, stripped: Stripped) -> None:
 
 def _sift_list(holder: JsonObject, field: str, keep: Keep, namespace: str = "") -> bool:
     def keep_entry(entry: JsonObject) -> bool:
+        # It only switches on a tool that is judged where it is defined.
+        if entry.keys() == {"reference"}:
+            return True
         kind = text_at(entry, "type") or "function"
         # Providers that share one schema between their APIs accept the nested Chat form here too.
         name = text_at(entry, "name") or text_at(object_at(entry, "function"), "name")
