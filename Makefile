@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench faults lock
+.PHONY: run demo test lint bench faults fuzz lock
 
 run: .venv/.runtime
 	@$(BIN)/callgate serve $(ARGS)
@@ -25,9 +25,13 @@ bench: .venv/.runtime
 faults: .venv/.runtime
 	$(BIN)/python -m bench.faults $(ARGS)
 
+# Needs PostgreSQL installed. It starts its own.
+fuzz: .venv/.fuzz
+	$(BIN)/python -m bench.fuzz $(ARGS)
+
 # Needs uv.
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -q -o constraints.txt
+	uv pip compile pyproject.toml --extra dev --extra fuzz --universal --python-version 3.11 --no-header --no-annotate -q -o constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Callgate needs Python 3.11 or later. Try: make PYTHON=python3.12")'
@@ -40,3 +44,7 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.runtime
+
+.venv/.fuzz: .venv/.dev
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[fuzz]'
+	@touch $@
