@@ -19,6 +19,7 @@ from firewall.gateway.mcp import endpoint as mcp
 from firewall.gateway.node import Node
 from firewall.gateway.relay import Relay
 from firewall.gateway.sqlite import Sqlite
+from firewall.gateway.sweeping import Sweeper
 from firewall.models import EventWriter
 from firewall.wire.errors import Refusal, anthropic_error, openai_error
 from firewall.wire.formats import Kind
@@ -31,6 +32,7 @@ Refuse = Callable[[Refusal], Awaitable[None]]
 class Gateway:
     def __init__(self, console: Application, clock: Callable[[], float] = time.time) -> None:
         self._console, self._clock = console, clock
+        self._sweeper = Sweeper()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -64,12 +66,16 @@ class Gateway:
         try:
             await answer()
         except Refusal as refusal:
+            if refusal.status >= 500:
+                self._sweeper.sweep_soon()
             await refuse(refusal)
         except DatabaseDown as error:
+            self._sweeper.sweep_soon()
             await refuse(unrecorded_refusal(error))
         except HungUp:
             pass
         except asyncio.CancelledError:
+            self._sweeper.sweep_soon()
             # Only the server cancels a request whose client is still there: the time for draining is up.
             if not connection.hung_up:
                 message = "This Callgate process is stopping, and cut the request short. Send it again."
