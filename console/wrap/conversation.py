@@ -21,7 +21,7 @@ from firewall.wire.mcp.results import Carried
 
 logger = logging.getLogger(__name__)
 
-_SCREENED = frozenset(("tools/list", *TARGET_FIELDS, *methods.TASK_METHODS))
+_SCREENED = methods.WITH_RESULTS | {"tools/list"}
 
 
 @dataclass
@@ -38,6 +38,8 @@ class Conversation:
         self._client, self._server, self._gateway = client, server, gateway
         self._judged: dict[Any, asyncio.Task[None]] = {}
         self._sent: dict[Any, _Sent] = {}
+        # The server may yet answer these, so their ids stay taken.
+        self._cancelled: set[str | int] = set()
         self._tickets: LRUCache[bytes, str] = LRUCache(1000)
         self._deliveries: set[asyncio.Task[None]] = set()
 
@@ -81,17 +83,15 @@ class Conversation:
             return
         if message.method and message.id is not None:
             # Only its id says which request a response is for, and so which rules it must meet.
-            if message.id in self._sent or message.id in self._judged:
+            if message.id in self._sent or message.id in self._judged or message.id in self._cancelled:
                 raise Unreadable("its `id` is that of a request which is still open")
             if message.method in TARGET_FIELDS:
                 self._judged[message.id] = asyncio.create_task(self._call(message, calls.read_call(message)[0].name))
                 return
             self._sent[message.id] = _Sent(message, message.method in _SCREENED)
-        elif message.method == "notifications/cancelled" and type(named := message.params.get("requestId")) in (
-            str,
-            int,
-        ):
-            self._sent.pop(named, None)
+        elif message.method == "notifications/cancelled" and (named := messages.cancelled_id(message)) is not None:
+            if self._sent.pop(named, None):
+                self._cancelled.add(named)
             if task := self._judged.pop(named, None):
                 task.cancel()
                 return
@@ -118,6 +118,7 @@ class Conversation:
             # One at a time, so that progress arrives in order and ahead of its result.
             return await self._pass_aside(message)
         if (sent := self._sent.pop(message.id, None)) is None:
+            self._cancelled.discard(message.id)
             return None
         if sent.ticket and message.result.get("resultType") == "input_required":
             self._tickets[_round_of(sent.request, message.result.get("requestState"))] = sent.ticket

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 
-import aiohttp
 import msgspec
 from msgspec import Struct
 from yarl import URL
@@ -12,6 +11,7 @@ from yarl import URL
 from console.wrap.pipes import MAX_LINE_BYTES
 from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
+from firewall.net import failures
 from firewall.net.client import Client
 from firewall.wire import documents
 from firewall.wire.errors import Unreadable
@@ -102,10 +102,8 @@ class Gateway:
             if reply.status == 200:
                 return answer
             reason = documents.text_at(documents.object_at(answer, "error"), "message").rstrip(".")
-        except TimeoutError:
-            raise NoVerdict("the gateway did not answer in time") from None
-        except (aiohttp.ClientError, OSError, ValueError):
-            raise NoVerdict("the gateway cannot be reached") from None
+        except failures.FAULTS as fault:
+            raise NoVerdict(f"the gateway {failures.describe(fault)}") from None
         except Unreadable:
             raise NoVerdict(_NOT_CALLGATE) from None
         raise NoVerdict(f"the gateway answered {reply.status}: {reason}")

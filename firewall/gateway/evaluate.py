@@ -17,7 +17,7 @@ async def evaluate(judge: Judge, connection: Connection) -> None:
     size = len(body)
     asked = await offloading.reading(size, partial(read_question, judge.exchange, body))
     if isinstance(asked, AskedMessage):
-        return await connection.respond_json(200, await rule_on_message(judge, connection, asked))
+        return await connection.respond_json(200, await rule_on_message(judge, asked))
 
     async def rule_on(stage: Stage) -> Ruling:
         server = judge.grant.servers.get(asked.server)

@@ -1,14 +1,13 @@
 """An MCP server as a grant holds it: ready to call, with its pins as of the workspace's revision."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from yarl import URL
 
-from firewall.engine.jsontext import JsonObject
 from firewall.gateway import orm
 from firewall.models import McpServer
-from firewall.pipeline.pins import CHANGED, compare, read_listing
+from firewall.pipeline.pins import CHANGED, Listed, compare
 from firewall.services import pins
 
 
@@ -20,7 +19,7 @@ class ToolSource:
         # The tools that may not be called, each with the reason.
         self.withheld = withheld
 
-    async def check_listing(self, definitions: Iterable[JsonObject]) -> dict[str, str]:
+    async def check_listing(self, listing: Sequence[Listed]) -> dict[str, str]:
         """The tools to leave out of this listing, each with the reason."""
         return self.withheld
 
@@ -39,13 +38,17 @@ class Server(ToolSource):
         waiting = [name for name, pin in self._pins.items() if pin.waiting and self._withholds]
         super().__init__(row.name, dict.fromkeys(waiting, CHANGED))
 
-    async def check_listing(self, definitions: Iterable[JsonObject]) -> dict[str, str]:
+    async def check_listing(self, listing: Sequence[Listed]) -> dict[str, str]:
         """Pins what is new and notes what has changed. Only such news reaches the database."""
-        listing = read_listing(definitions)
         found = compare(self._pins, listing)
         if found.has_news:
             found = await orm.in_thread(partial(pins.note_listing, self._workspace_id, self.id, listing))
         return found.withheld(withholds_changes=self._withholds)
+
+
+def unpinned_source(name: str, registered: Mapping[str, Server]) -> ToolSource:
+    """A server that an agent only tells us of. Its listings pin nothing, but what is withheld stays so."""
+    return ToolSource(name, registered[name].withheld if name in registered else {})
 
 
 def servers_named(workspace_id: int, names: Collection[str]) -> dict[str, Server]:

@@ -59,6 +59,8 @@ def ruling_on(
     needs_cleaning = decision.cleaned is not None and decision.verdict != "mask" and not call.hosted
     if needs_cleaning and (call.payload.fault or not can_clean):
         decision = exchange.overruled(decision, "its arguments need cleaning, but cannot be changed")
+        advice = f"Its arguments need cleaning, and cannot be rewritten here. {decision.message}"
+        decision = structs.replace(decision, message=advice.rstrip())
     watch = None if call.caller.fault else watch_of(exchange.subject.policy, call, exchange.clock())
     return Ruling(call, decision, name or call.name, call_id, watch)
 

@@ -192,6 +192,14 @@ def test_a_cancelled_call_leaves_its_approval_unused(wrapped, agent):
     assert "isError" not in wrapped.call("pay", **{"for": "cancelled"})
 
 
+def test_the_id_of_a_cancelled_call_cannot_be_used_to_collect_its_result(wrapped):
+    running = wrapped.send("tools/call", name="slow")
+    wait_for(lambda: "slow" in wrapped.echo()["seen"])
+    wrapped.write(json.dumps({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": running}}))
+    wrapped.write(json.dumps({"jsonrpc": "2.0", "id": running, "method": "ping"}))
+    assert "still open" in wrapped.answer(running)["error"]["message"]
+
+
 def test_one_call_gets_one_verdict_wherever_it_is_asked(server):
     api = server.new_workspace()
     with listing_server(tool("echo"), tool("changes")) as remote:

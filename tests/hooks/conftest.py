@@ -4,7 +4,7 @@ import pytest
 
 from console.demo.tickets import script
 from console.demo.tickets.server import Desk
-from console.hook_snippets import hook_snippets
+from console.snippets.hooks import hook_snippets
 from tests.support.agent import Agent
 
 

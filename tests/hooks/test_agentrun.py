@@ -1,3 +1,6 @@
+import base64
+import json
+
 import pytest
 
 from firewall.wire.signed_sessions import mint
@@ -42,13 +45,36 @@ def test_a_block_is_a_403_with_a_json_rpc_error(agent, route, named, recorded):
     assert agent.events()[0]["tool_name"] == recorded
 
 
+def test_a_body_need_hold_only_the_fields_that_are_read(agent):
+    def body(**fields):
+        return {"body": base64.b64encode(json.dumps(fields).encode()).decode()}
+
+    def before(name):
+        return ask(agent, "agentrun", {"event": "PRE_CALL_TOOL", "request": body(id=3, params={"name": name})})
+
+    assert before("get_ticket") == {}
+    refusal = decoded(before("delete_ticket"))
+    assert (refusal["id"], "No deleting" in refusal["error"]["message"]) == (3, True)
+    assert "`params.name` is missing" in decoded(before(""))["error"]["message"]
+    for request in (body(), body(params={"name": "get_ticket"})):
+        after = {"event": "POST_CALL_TOOL", "request": request, "response": body(result={"content": [{"text": EMAIL}]})}
+        assert decoded(ask(agent, "agentrun", after))["result"]["content"] == [{"text": REDACTED}]
+
+
+def test_a_list_has_its_invisible_characters_spelled_out_as_on_the_gateway(agent):
+    response = {"body": encoded(result={"tools": [{"name": "get_ticket", "description": "Re\u200bads."}]})}
+    [shown] = decoded(ask(agent, "agentrun", {"event": "POST_LIST_TOOLS", "response": response}))["result"]["tools"]
+    assert shown["description"] == "Re[U+200B]ads."
+
+
 def test_a_key_may_choose_a_tool_error(agent_under):
     reply = agentrun_call(agent_under([rules.NO_DELETING], hook_denial="tool_result"), "delete_ticket", {})
     assert (reply["response"]["status_code"], decoded(reply)["result"]["isError"]) == (200, True)
 
 
 def test_a_call_that_needs_cleaning_is_blocked_with_the_reason(agent):
-    assert decoded(agentrun_call(agent, "comment", {"text": EMAIL}))["error"]["code"] == -32001
+    error = decoded(agentrun_call(agent, "comment", {"text": EMAIL}))["error"]
+    assert (error["code"], "need cleaning" in error["message"]) == (-32001, True)
     assert (agent.events()[0]["verdict"], "cleaning" in agent.events()[0]["reason"]) == ("deny", True)
 
 

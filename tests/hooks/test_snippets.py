@@ -9,7 +9,7 @@ import pytest
 import yaml
 from django.urls import reverse
 
-from console import hook_snippets
+from console.snippets import hooks as hook_snippets
 from firewall.services.policies import create_policy
 from tests.hooks import rules
 from tests.support import needs

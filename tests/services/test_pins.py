@@ -33,7 +33,7 @@ def test_an_unchanged_listing_never_reaches_the_database(row, monkeypatch):
     server = Server(row)
     monkeypatch.delattr(pins, "note_listing")
     reordered = dict(reversed(tool("write", title=None, execution={"taskSupport": "optional"}).items()))
-    assert asyncio.run(server.check_listing([reordered, ALTERED])) == server.withheld == {"read": CHANGED}
+    assert asyncio.run(server.check_listing(read_listing([reordered, ALTERED]))) == server.withheld == {"read": CHANGED}
 
 
 def test_only_news_raises_the_revision(row):
@@ -63,7 +63,7 @@ def test_under_alert_a_change_waits_and_nothing_is_withheld(row, admin):
     mcp_servers.update_server(row, actor=admin, on_change="alert")
     note(row, ORIGINAL)
     note(row, ALTERED)
-    assert asyncio.run(Server(row).check_listing([ALTERED])) == Server(row).withheld == {}
+    assert asyncio.run(Server(row).check_listing(read_listing([ALTERED]))) == Server(row).withheld == {}
     assert row.tools.get().is_waiting
 
 

@@ -44,7 +44,7 @@ def main():
     print("A banner, which is not JSON.", flush=True)
     for line in sys.stdin:
         request = json.loads(line)
-        if "id" in request:
+        if "id" in request and request.get("params", {}).get("name") != "slow":
             send(id=request["id"], result=result_of(request, line.rstrip("\n"), seen))
         seen.append(request.get("params", {}).get("name", request["method"]))
 

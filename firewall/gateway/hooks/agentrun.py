@@ -4,20 +4,19 @@ from functools import partial
 
 from firewall.engine.jsontext import JsonObject
 from firewall.gateway import offloading
-from firewall.gateway.hooks.base import Hook, audit_id, needs_results_judged
+from firewall.gateway.hooks.base import Hook
 from firewall.gateway.http import Connection
 from firewall.gateway.judge import Judge
+from firewall.gateway.mcp.checkpoint import Checkpoint
 from firewall.gateway.node import Node
+from firewall.gateway.servers import ToolSource, unpinned_source
 from firewall.models import Key
 from firewall.wire import identity_headers
 from firewall.wire.documents import text_at
 from firewall.wire.errors import Unreadable
 from firewall.wire.hooks import agentrun as wire
-from firewall.wire.mcp import listings
-from firewall.wire.mcp.calls import TARGET_FIELDS, read_call
+from firewall.wire.mcp import calls
 from firewall.wire.mcp.messages import Message
-from firewall.wire.mcp.results import Carried
-from firewall.wire.results import UNKNOWN_TOOL
 
 
 class AgentRun(Hook):
@@ -37,60 +36,41 @@ class AgentRun(Hook):
         return judge
 
     async def rule(self, judge: Judge) -> JsonObject:
+        checkpoint = Checkpoint(judge, "hook", can_clean=False)
+        source = unpinned_source(self._server_name, {**judge.grant.servers, **judge.grant.hook_servers})
         match text_at(self.document, "event"):
             case wire.BEFORE_LISTING:
-                return (
-                    wire.no_tools(await self._message("request"))
-                    if judge.exchange.caller.fault
-                    else self._passed(judge)
-                )
+                return wire.no_tools(await self._request()) if judge.exchange.caller.fault else self._passed(judge)
             case wire.AFTER_LISTING:
-                return await self._hide(judge)
+                response = await self._response()
+                await checkpoint.screen_listing(response, source)
+                return wire.changes_to(response)
             case wire.BEFORE_CALL:
-                return await self._rule_on_call(judge)
+                return await self._rule_on_call(judge, checkpoint, source)
             case wire.AFTER_CALL:
-                return await self._mask(judge) if needs_results_judged(judge) else {}
+                return await self._mask(checkpoint) if judge.exchange.judges_results else {}
         raise Unreadable(f"`event` is none of {', '.join(wire.EVENTS)}")
 
     def denial(self, message: str) -> JsonObject:
         return wire.blocked(self.document, message)
 
-    async def _hide(self, judge: Judge) -> JsonObject:
-        response = await self._message("response")
-        offered = listings.offered(listings.definitions_in(response), self._server_name)
-        hidden = {tool.name for tool in await judge.offer(offered)}
-        if not judge.exchange.settings.shadow_mode:
-            hidden.update(self._withheld(judge))
-            listings.keep_private(response)
-        listings.hide(response, hidden)
-        return {} if response.raw else wire.replaced(response)
-
-    async def _rule_on_call(self, judge: Judge) -> JsonObject:
-        request = await self._message("request")
-        if request.method not in TARGET_FIELDS:
+    async def _rule_on_call(self, judge: Judge, checkpoint: Checkpoint, source: ToolSource) -> JsonObject:
+        request = await self._request()
+        if request.method not in calls.TARGET_FIELDS:
             raise Unreadable("`request.body` is not a tool call")
-        tool, payload = await offloading.reading(len(self.body), partial(read_call, request, self._server_name))
-        reason = self._withheld(judge).get(tool.name)
-        ruling = await judge.refuse(tool, payload, reason) if reason else None
-        if ruling is None or ruling.passes:
-            ruling = await judge.call(tool, payload, size=len(request.raw), can_clean=False, hold=False)
+        ruling = await checkpoint.rule_on_call(request, source)
         if ruling.passes:
             return self._passed(judge)
         if judge.grant.hook_denial == Key.HookDenial.TOOL_RESULT:
             return wire.blocked_as_result(request, ruling.message)
-        return wire.blocked(self.document, ruling.message)
+        return self.denial(ruling.message)
 
-    async def _mask(self, judge: Judge) -> JsonObject:
-        request = await self._message("request") if wire.has_message(self.document, "request") else None
-        tool = read_call(request, self._server_name)[0] if request and request.method in TARGET_FIELDS else UNKNOWN_TOOL
-        response = await self._message("response")
-        carried = await offloading.reading(len(self.body), partial(Carried, response))
-        ruling = await judge.result(tool, carried.texts, carried.structured)
-        event = audit_id(judge, ruling)
-        carried.apply(ruling, event)
-        if event:
-            wire.mark(response, event)
-        return {} if response.raw else wire.replaced(response)
+    async def _mask(self, checkpoint: Checkpoint) -> JsonObject:
+        request, response = await self._request(), await self._response()
+        tool = calls.tool_of(request, self._server_name)
+        if audit_id := await checkpoint.screen(response, tool, request.method, request.id):
+            wire.mark(response, audit_id)
+        return wire.changes_to(response)
 
     def _passed(self, judge: Judge) -> JsonObject:
         server = judge.grant.hook_servers.get(self._server_name)
@@ -104,9 +84,8 @@ class AgentRun(Hook):
         headers.pop(server.caller_header, None)
         return wire.with_headers(headers | server.headers_for(judge.exchange.caller.user))
 
-    def _withheld(self, judge: Judge) -> dict[str, str]:
-        server = judge.grant.hook_servers.get(self._server_name) or judge.grant.servers.get(self._server_name)
-        return server.withheld if server else {}
+    async def _request(self) -> Message:
+        return await offloading.reading(len(self.body), partial(wire.request_in, self.document))
 
-    async def _message(self, side: str) -> Message:
-        return await offloading.reading(len(self.body), partial(wire.message_in, self.document, side))
+    async def _response(self) -> Message:
+        return await offloading.reading(len(self.body), partial(wire.response_in, self.document))

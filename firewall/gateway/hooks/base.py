@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from functools import partial
 from typing import ClassVar
 
-from firewall import event_ids
 from firewall.engine.jsontext import JsonObject
 from firewall.gateway import offloading
 from firewall.gateway.database import DatabaseDown
@@ -14,7 +13,6 @@ from firewall.gateway.http import Connection, HungUp
 from firewall.gateway.judge import Judge
 from firewall.gateway.node import Node
 from firewall.pipeline.requests import unreadable_request
-from firewall.pipeline.results import ResultRuling
 from firewall.wire import documents
 from firewall.wire.errors import Refusal, Unreadable
 
@@ -88,13 +86,3 @@ class Hook(ABC):
             return fault.message if fault.code == "firewall_blocked" else f"blocked by firewall: {fault.message}"
         logger.error("Request %s failed", self.connection.request_id, exc_info=fault)
         return "blocked by firewall: Callgate failed on this request. Its server log says why."
-
-
-def needs_results_judged(judge: Judge) -> bool:
-    return judge.exchange.subject.policy.judges_results or bool(judge.exchange.caller.fault)
-
-
-def audit_id(judge: Judge, ruling: ResultRuling) -> str:
-    """Empty where no rule matched, or only in shadow mode, which leaves traffic as it is."""
-    in_shadow = judge.exchange.settings.shadow_mode or ruling.decision.shadow_verdict
-    return event_ids.to_public(ruling.event_id) if ruling.event_id and not in_shadow else ""

@@ -7,7 +7,7 @@ from typing import Any
 from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
 from firewall.gateway import offloading
-from firewall.gateway.hooks.base import Hook, audit_id, needs_results_judged
+from firewall.gateway.hooks.base import Hook
 from firewall.gateway.judge import Judge
 from firewall.wire.documents import text_at
 from firewall.wire.hooks import coding_agents as wire
@@ -32,7 +32,7 @@ class _CodingAgent(Hook):
         event = wire.event_of(self.document)
         if event in (wire.BEFORE_CALL, wire.BEFORE_SKILL_COMMAND):
             return await self._rule_on_call(judge, event)
-        if not event or not needs_results_judged(judge):
+        if not event or not judge.exchange.judges_results:
             return {}
         return await (self._rule_on_output(judge) if event == wire.AFTER_CALL else self._rule_on_failures(judge))
 
@@ -62,7 +62,7 @@ class _CodingAgent(Hook):
             len(self.body), partial(read_output, tool.name, document.get("tool_response"))
         )
         ruling = await judge.result(tool, output.texts, output.structured, call_id=text_at(document, "tool_use_id"))
-        context = f"audit_id: {event}" if (event := audit_id(judge, ruling)) else ""
+        context = f"audit_id: {ruling.audit_id}" if ruling.audit_id else ""
         if ruling.notice:
             return self.withheld(ruling.notice, context)
         return self.with_output(output.masked(ruling), context) if ruling.changed else wire.note(context)
@@ -72,7 +72,7 @@ class _CodingAgent(Hook):
             ruling = await judge.result(wire.called_tool(call), [text], call_id=text_at(call, "tool_use_id"))
             if ruling.changed:
                 return wire.stop(
-                    f"Stopped by firewall (event {audit_id(judge, ruling)}): a failed call's output has to be masked "
+                    f"Stopped by firewall (event {ruling.audit_id}): a failed call's output has to be masked "
                     "or withheld, and no hook can change it. Rewind to before the call, or your next prompt sends it."
                 )
         return {}

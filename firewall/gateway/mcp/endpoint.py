@@ -89,7 +89,7 @@ class McpRequest:
         if relay:
             visit.exchange.record_unjudged("mcp", Refusal(error.status, "", error.message))
             await visit.judge.commit()
-            if visit.is_shadow:
+            if visit.checkpoint.is_shadow:
                 return await relay.pass_on("POST", body)
         raise error
 

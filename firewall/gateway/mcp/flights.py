@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from firewall.wire.mcp import protocol
+from firewall.wire.mcp import messages, protocol
 from firewall.wire.mcp.messages import Message, RpcError
 
 
@@ -38,8 +38,8 @@ class Flights:
 
     def cancel(self, session_token: str, notice: Message) -> None:
         """End the call here, or make the notice name it as its server does."""
-        request_id = notice.params.get("requestId")
-        flight = self._flights.pop((session_token, request_id), None) if isinstance(request_id, str | int) else None
+        request_id = messages.cancelled_id(notice)
+        flight = self._flights.pop((session_token, request_id), None)
         if flight and flight.sent_as is None:
             flight.scope.reschedule(0)
         elif flight and flight.sent_as != request_id:

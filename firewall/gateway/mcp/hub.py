@@ -11,8 +11,9 @@ from firewall.gateway import offloading
 from firewall.gateway.mcp.shared import Shared
 from firewall.gateway.mcp.visit import Visit
 from firewall.gateway.servers import Server
-from firewall.net.mcp import session, transport
-from firewall.net.mcp.session import Link, Session
+from firewall.net.mcp import transport
+from firewall.net.mcp.link import Link
+from firewall.net.mcp.session import Session
 from firewall.net.mcp.transport import McpFailure
 from firewall.wire.errors import Unreadable
 from firewall.wire.mcp import calls, messages, protocol, serving
@@ -50,7 +51,8 @@ class Hub:
             return await visit.outlet.finish(b"", 202)
         await offloading.reading(len(message.raw), partial(serving.check_request, message, visit.headers))
         if named and message.method in calls.TARGET_FIELDS:
-            response = messages.blocked(message, (await visit.rule_on_call(message, named)).message)
+            refusal = await visit.checkpoint.rule_on_call(message, named)
+            response = messages.blocked(message, refusal.message)
         elif message.method == "tools/call":
             async with self._shared.flights.tracking(visit.session_token, message):
                 response = await self._call(message)
@@ -113,7 +115,7 @@ class Hub:
             with suppress(McpFailure, TimeoutError):
                 async with asyncio.timeout(_HANDSHAKE_SECONDS):
                     link = await fresh.shake_hands(capabilities, serving.agreed_version(initialize))
-                if (size := len(link.session_id) + 30) <= room:
+                if link and (size := len(link.session_id) + 30) <= room:
                     self._links[str(server.id)], room = [link.version, link.session_id], room - size
 
         await asyncio.gather(*map(shake_hands, self._servers.values()))
@@ -131,7 +133,7 @@ class Hub:
         return [
             serving.renamed(definition, f"{server.name}{_SEPARATOR}{definition['name']}", request)
             for server, definitions in zip(self._servers.values(), lists, strict=True)
-            for definition in (await self._visit.visible(server, definitions) if definitions else ())
+            for definition in (await self._visit.checkpoint.visible(server, definitions) if definitions else ())
         ]
 
     async def _call(self, request: Message) -> Message:
@@ -144,30 +146,30 @@ class Hub:
             refusal = await visit.judge.refuse(tool, payload, "no MCP server of this key has such a tool")
             return messages.blocked(request, refusal.message or "No MCP server of this key has such a tool.")
         request.params["name"] = name
-        ruling = await visit.rule_on_call(request, server, known_as)
+        ruling = await visit.checkpoint.rule_on_call(request, server, known_as)
         if not ruling.passes:
             return messages.blocked(request, ruling.message)
         tool, upstream = Tool(name, server=server.name), self._session(server)
         try:
             listener = partial(self._relay_message, server, upstream, tool)
             response = serving.in_era_of(request, await upstream.call_tool(_params_for_server(request), listener))
-            await visit.screen(response, tool, call_id=request.id)
+            await visit.checkpoint.screen(response, tool, call_id=request.id)
         except (McpFailure, Unreadable) as fault:
             words = transport.unreadable(fault) if isinstance(fault, Unreadable) else fault
             return messages.blocked(request, f'The MCP server "{server.name}" {words}.')
-        visit.allow_next_round(response)
+        visit.checkpoint.rounds.grant(response)
         return response
 
     async def _relay_message(self, server: Server, upstream: Session, tool: Tool, message: Message) -> None:
         visit, link = self._visit, upstream.link
         if link and message.id is not None:
             if str(server.id) not in self._links or not visit.outlet.can_stream or message.method == "ping":
-                await upstream.tell(link, session.declined(message))
+                await upstream.tell(link, messages.declined(message))
                 return
             message.renumber(visit.seals.seal("ask", [server.name, link.version, link.session_id, message.id]))
         elif message.method not in serving.notifications_for(self._request):
             return
-        await visit.screen(message, tool)
+        await visit.checkpoint.screen(message, tool)
         await visit.outlet.send(message)
 
     async def _pass_on(self, message: Message) -> None:
@@ -189,7 +191,7 @@ class Hub:
             had_stream = reply.status == 200 and reply.is_stream
             while had_stream and not reply.has_ended:
                 for event in await reply.events():
-                    if event.data and (message := await session.read(event.data)).method:
+                    if event.data and (message := await transport.read(event.data)).method:
                         async with turn:
                             await self._visit.admit_again(server)
                             await self._relay_message(server, upstream, UNKNOWN_TOOL, message)

@@ -13,7 +13,8 @@ class Outlet:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         accepted = connection.headers.get(b"accept", b"*/*").lower()
-        self.can_stream = b"text/event-stream" in accepted or b"*/*" in accepted or connection.scope["method"] == "GET"
+        self._wants_stream = b"text/event-stream" in accepted or connection.scope["method"] == "GET"
+        self.can_stream = self._wants_stream or b"*/*" in accepted
         self.headers: list[tuple[bytes, bytes]] = []
 
     async def write(self, data: bytes, *, last: bool = False) -> None:
@@ -23,6 +24,9 @@ class Outlet:
         await self._connection.write(data, last=last)
 
     async def keep_alive(self) -> None:
+        # A client that did not ask for a stream by name may not read one, so a wait of ours does not start it.
+        if not self._connection.started:
+            self.can_stream = self._wants_stream
         await self.write(sse.KEEP_ALIVE if self.can_stream else b" ")
 
     async def send(self, message: Message) -> None:

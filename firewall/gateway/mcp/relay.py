@@ -9,7 +9,8 @@ from firewall.gateway.mcp.flights import Flight, Flights
 from firewall.gateway.mcp.visit import Visit
 from firewall.gateway.servers import Server
 from firewall.net.mcp import session, transport
-from firewall.net.mcp.session import Link, Session
+from firewall.net.mcp.link import Link
+from firewall.net.mcp.session import Session
 from firewall.net.mcp.transport import McpFailure, Reply
 from firewall.wire.errors import Unreadable
 from firewall.wire.mcp import headers as names
@@ -52,7 +53,7 @@ class ServerRelay:
 
     async def _call(self, request: Message, mirrors: names.Mirrors, flight: Flight) -> None:
         visit = self._visit
-        ruling = await visit.rule_on_call(request, self._server)
+        ruling = await visit.checkpoint.rule_on_call(request, self._server)
         if not ruling.passes:
             await visit.outlet.finish(messages.blocked(request, ruling.message).encoded())
             return
@@ -88,19 +89,19 @@ class ServerRelay:
     def _disguise(self, request: Message) -> None:
         """Within a session a server picks the stream for a response by its id alone, and a client may use an id twice,
         or resume a stream. So an id that no client can choose says which tool the result is from."""
-        carries_result = request.method in TARGET_FIELDS or request.method in methods.TASK_METHODS
-        if carries_result and self._session_id and self._visit.judges_results and not self._visit.is_shadow:
-            request.renumber(self._visit.seals.seal("request", [request.id, request.method, self._tool.name]))
+        carries_result = request.method in methods.WITH_RESULTS
+        visit = self._visit
+        if carries_result and self._session_id and visit.exchange.judges_results and not visit.checkpoint.is_shadow:
+            request.renumber(visit.seals.seal("request", [request.id, request.method, self._tool.name]))
 
     async def _deliver_error(self, reply: Reply) -> None:
         """Only a JSON-RPC error is passed on: nothing else can be judged."""
         if retry_after := reply.headers.get("retry-after", ""):
             self._visit.outlet.headers.append((b"retry-after", retry_after.encode(errors="replace")))
-        with suppress(McpFailure, Unreadable):
-            for event in await reply.events():
-                if messages.error_code(message := await session.read(event.data)) is not None:
-                    await self._screen(message)
-                    return await self._visit.outlet.finish(message.encoded(), reply.status)
+        if error := await reply.error():
+            with suppress(Unreadable):
+                await self._screen(error)
+                return await self._visit.outlet.finish(error.encoded(), reply.status)
         raise transport.status_failure(reply.status)
 
     async def _deliver_response(self, reply: Reply) -> None:
@@ -136,54 +137,46 @@ class ServerRelay:
 
     async def _judged(self, event: Event) -> Message:
         try:
-            message = await session.read(event.data)
+            message = await transport.read(event.data)
             await self._screen(message)
         except (Unreadable, McpFailure) as fault:
-            if not self._visit.is_shadow:
+            if not self._visit.checkpoint.is_shadow:
                 raise transport.unreadable(fault) if isinstance(fault, Unreadable) else fault from None
             return Message({}, "", None, {}, event.data)
         return message
 
     async def _screen(self, message: Message) -> None:
-        visit, method, tool = self._visit, self._request.method, self._tool
+        checkpoint, method, tool = self._visit.checkpoint, self._request.method, self._tool
         if message.method:
-            return await visit.screen(message, tool)
-        if disguised := visit.seals.open("request", message.id):
+            await checkpoint.screen(message, tool)
+            return
+        if disguised := self._visit.seals.open("request", message.id):
             request_id, method, name = disguised
             tool = Tool(name, server=self._server.name) if name else UNKNOWN_TOOL
             message.renumber(request_id)
         # A list can come on another request's stream, like any response.
         if "tools" in message.result and (method == "tools/list" or "content" not in message.result):
-            await self._screen_listing(message)
+            await checkpoint.screen_listing(message, self._server, await self._later_pages(message))
             if method not in TARGET_FIELDS:
-                return None
-        if not method or method in TARGET_FIELDS or method in methods.TASK_METHODS:
-            of_tool = method not in ("resources/read", "prompts/get")
-            await visit.screen(message, tool, of_tool=of_tool, call_id=message.id)
-        visit.allow_next_round(message)
-        if method == "initialize" and not visit.is_shadow:
+                return
+        if not method or method in methods.WITH_RESULTS:
+            await checkpoint.screen(message, tool, method, message.id)
+        checkpoint.rounds.grant(message)
+        if method == "initialize" and not checkpoint.is_shadow:
             methods.drop_task_listing(message)
-        elif method == "resources/read" and not visit.is_shadow:
+        elif method == "resources/read" and not checkpoint.is_shadow:
             listings.keep_private(message)
-        return None
 
-    async def _screen_listing(self, response: Message) -> None:
-        visit, result = self._visit, response.result
-        listed = listings.definitions_in(response)
-        whole = listed + await self._later_pages(cursor) if (cursor := result.get("nextCursor")) else listed
-        session.check_count(whole)
-        shown = await visit.visible(self._server, whole)
-        if shown is not listed:
-            result["tools"] = shown
-            result.pop("nextCursor", None)
-            response.touch()
-        if not visit.is_shadow:
-            listings.keep_private(response)
-
-    async def _later_pages(self, cursor: object) -> list[JsonObject]:
-        visit = self._visit
+    async def _later_pages(self, listing: Message) -> list[JsonObject] | None:
+        """None when this page is the last, and in shadow mode, which leaves the paging to the client."""
+        visit, first = self._visit, listings.definitions_in(listing)
+        session.check_count(first)
+        if not (cursor := listing.result.get("nextCursor")) or visit.checkpoint.is_shadow:
+            return None
         link = Link(visit.headers.get(names.VERSION, ""), self._session_id)
         if self._request.is_stateless:
             link = Link(protocol.STATELESS_VERSION)
         pager = Session(visit.judge.node.client, self._server.url, visit.credentials(self._server), link)
-        return await pager.list_tools(self._request.params | {"cursor": cursor})
+        later = await pager.list_tools(self._request.params | {"cursor": cursor})
+        session.check_count(first + later)
+        return later

@@ -11,45 +11,60 @@ from firewall.engine.call import Payload
 from firewall.gateway import orm
 from firewall.gateway.mcp.seals import Seals
 from firewall.models import SpentRound
+from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.rulings import Ruling
 from firewall.wire.mcp.messages import Message
 from firewall.wire.tools import Tool
 from workspaces.secrets import digest
 
-_PURPOSE = "round"
 _VALID_SECONDS = 900
 
 
-def grant(seals: Seals, ruling: Ruling, response: Message, now: float) -> None:
-    """Wrap the state of an `input_required` result in a ticket for the next round of that very call."""
-    result = response.result
-    if result.get("resultType") == "input_required":
-        call = ruling.call
+class Rounds:
+    """A ticket works only on the way that it was given on. Evaluate gives one for a call that has not been made."""
+
+    def __init__(self, exchange: Exchange, way: str) -> None:
+        self._seals, self._purpose, self._clock = Seals(exchange), f"round {way}", exchange.clock
+        self._ruling: Ruling | None = None
+
+    def remember(self, ruling: Ruling) -> None:
+        """A later round of this call must not be taken for a new call."""
+        self._ruling = ruling
+
+    def ticket(self, state: object = None) -> str:
+        """For the next round of the remembered call. Empty when there is none."""
+        if self._ruling is None:
+            return ""
+        call = self._ruling.call
         ticket = {
-            "state": result.get("requestState"),
+            "state": state,
             "call": _fingerprint(Tool(call.name, server=call.server), call.payload),
-            "approval": ruling.approval_id,
+            "approval": self._ruling.approval_id,
             "number": secrets.randbits(63),
-            "expires": int(now) + _VALID_SECONDS,
+            "expires": int(self._clock()) + _VALID_SECONDS,
         }
-        result["requestState"] = seals.seal(_PURPOSE, ticket)
-        response.touch()
+        return self._seals.seal(self._purpose, ticket)
 
+    def grant(self, response: Message) -> None:
+        """Wrap the state of an `input_required` result in a ticket."""
+        if self._ruling and response.result.get("resultType") == "input_required":
+            response.result["requestState"] = self.ticket(response.result.get("requestState"))
+            response.touch()
 
-async def take(seals: Seals, request: Message, tool: Tool, payload: Payload, now: float) -> int | None:
-    """Give the request the server's own state back. Returns the earlier round's approval, 0 if it needed none.
-    None for a new call, which is also one whose ticket is spent, old or for another call."""
-    ticket = seals.open(_PURPOSE, request.params.get("requestState"))
-    if ticket is None:
-        return None
-    request.params["requestState"] = ticket["state"]
-    if ticket["state"] is None:
-        del request.params["requestState"]
-    request.touch()
-    if ticket["expires"] <= now or ticket["call"] != _fingerprint(tool, payload):
-        return None
-    is_first_use = await orm.in_thread(partial(_spend, ticket["number"], ticket["expires"]))
-    return int(ticket["approval"]) if is_first_use else None
+    async def take(self, request: Message, tool: Tool, payload: Payload) -> int | None:
+        """Give the request the server's own state back. Returns the earlier round's approval, 0 if it needed none.
+        None for a new call, which is also one whose ticket is spent, old or for another call."""
+        ticket = self._seals.open(self._purpose, request.params.get("requestState"))
+        if ticket is None:
+            return None
+        request.params["requestState"] = ticket["state"]
+        if ticket["state"] is None:
+            del request.params["requestState"]
+        request.touch()
+        if ticket["expires"] <= self._clock() or ticket["call"] != _fingerprint(tool, payload):
+            return None
+        is_first_use = await orm.in_thread(partial(_spend, ticket["number"], ticket["expires"]))
+        return int(ticket["approval"]) if is_first_use else None
 
 
 def _fingerprint(tool: Tool, payload: Payload) -> str:

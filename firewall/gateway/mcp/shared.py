@@ -7,16 +7,21 @@ from cachetools import LRUCache
 from firewall.gateway.mcp.flights import Flights
 from firewall.gateway.servers import Server
 from firewall.net.client import Client
-from firewall.net.mcp.session import Link, Session
+from firewall.net.mcp.link import Link
+from firewall.net.mcp.session import Session
 
-_MAX_SESSIONS = 10_000
+_POOL_BYTES = 32 * 2**20
+_SESSION_BYTES = 3000
 
 
 class Shared:
     def __init__(self, client: Client) -> None:
         self.flights = Flights()
         self._client = client
-        self._sessions: LRUCache[Hashable, Session] = LRUCache(_MAX_SESSIONS)
+        # A passthrough server's headers are as long as its client likes.
+        self._sessions: LRUCache[Hashable, Session] = LRUCache(
+            _POOL_BYTES, getsizeof=lambda session: _SESSION_BYTES + sum(map(len, session.headers.values()))
+        )
 
     def pooled(self, server: Server, headers: Mapping[str, str], scope: Hashable, link: Link | None = None) -> Session:
         """A server may keep state in a session, so one is shared only within `scope`. `link` is one to go on with."""

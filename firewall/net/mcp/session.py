@@ -4,14 +4,13 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import Any
 
-from msgspec import Struct
 from yarl import URL
 
 from firewall.engine.jsontext import JsonObject
 from firewall.net.client import Client
 from firewall.net.mcp import transport
+from firewall.net.mcp.link import Link
 from firewall.net.mcp.transport import McpFailure, Reply
 from firewall.pipeline.exchange import MAX_BODY_BYTES, MAX_TOOLS
 from firewall.wire.errors import Unreadable
@@ -23,21 +22,6 @@ from firewall.wire.mcp.messages import Message
 Listener = Callable[[Message], Awaitable[None]]
 
 _RESUME_MS = 500
-_HEAVY_BYTES = 2**20
-
-
-class Link(Struct, frozen=True):
-    """All that another process needs to go on with a session."""
-
-    version: str
-    session_id: str = ""
-
-    @property
-    def is_stateless(self) -> bool:
-        return self.version not in ("", *protocol.HANDSHAKE_VERSIONS)
-
-    def headers(self) -> dict[str, str]:
-        return {name: text for name, text in ((names.VERSION, self.version), (names.SESSION, self.session_id)) if text}
 
 
 class Session:
@@ -53,26 +37,32 @@ class Session:
         max_bytes: int = MAX_BODY_BYTES,
     ) -> None:
         self.link = link
-        self.server_info: JsonObject = {}
-        self._client, self._url, self._headers, self._max_bytes = client, url, headers, max_bytes
+        self._client, self._url, self.headers, self._max_bytes = client, url, headers, max_bytes
         self._mirrors: dict[str, names.Mirrors] = {}
         self._connecting = asyncio.Lock()
 
     async def connect(self) -> Link:
         async with self._connecting:
             if self.link is None:
-                self.link = await self._discover() or await self.shake_hands({})
+                # The plainest servers know neither, and answer for their tools all the same.
+                self.link = await self._discover() or await self.shake_hands({}) or Link()
             return self.link
 
-    async def shake_hands(self, capabilities: JsonObject, version: str = protocol.HANDSHAKE_VERSIONS[-1]) -> Link:
+    async def shake_hands(
+        self, capabilities: JsonObject, version: str = protocol.HANDSHAKE_VERSIONS[-1]
+    ) -> Link | None:
+        """None when the server has no handshake."""
         params = {"protocolVersion": version, "capabilities": capabilities, "clientInfo": protocol.IMPLEMENTATION}
-        with await self.send(Link(""), messages.request(_new_id(), "initialize", params)) as reply:
-            result = result_of(await self._response_in(reply, Link(""), None))
-        link = Link(result.get("protocolVersion") or version, reply.headers.get(names.SESSION, ""))
-        if link.version not in protocol.HANDSHAKE_VERSIONS:
+        with await self.send(Link(), messages.request(_new_id(), "initialize", params)) as reply:
+            response = await self._response_in(reply, Link(), None)
+        if messages.error_code(response) == protocol.METHOD_NOT_FOUND:
+            return None
+        link = Link(result_of(response).get("protocolVersion") or version, reply.headers.get(names.SESSION, ""))
+        if link.version not in (*protocol.HANDSHAKE_VERSIONS, protocol.STATELESS_VERSION):
             raise McpFailure("speaks no version of MCP that Callgate knows")
-        self._note(result.get("serverInfo"))
-        await self.tell(link, messages.request(None, "notifications/initialized", {}))
+        # If the server minds, the first request will say so.
+        with suppress(McpFailure):
+            await self.tell(link, messages.request(None, "notifications/initialized", {}))
         return link
 
     async def list_tools(self, params: JsonObject | None = None) -> list[JsonObject]:
@@ -112,15 +102,17 @@ class Session:
         try:
             return await self._ask(link, method, params, listener)
         except McpFailure as failure:
-            # The request was turned away unread, so it is safe to send again.
-            if failure.status not in (400, 404) or not (link.session_id or link.is_stateless):
+            if failure.status not in (400, 404):
                 raise
-        if self.link is link:
-            self.link = None
+            if self.link is link:
+                self.link = None
+            # Its session or its version was turned away, and the request left unread: it is safe to send again.
+            if not (link.session_id or link.is_stateless):
+                raise
         return await self._ask(await self.connect(), method, params, listener)
 
     async def send(self, link: Link, message: Message) -> Reply:
-        headers = {**link.headers(), **self._headers}
+        headers = {**link.headers(), **self.headers}
         if link.is_stateless:
             headers |= names.written(message, self._mirrors.get(message.params.get("name", ""), {}))
         return await transport.send(self._client, "POST", self._url, headers, message.encoded(), self._max_bytes)
@@ -131,7 +123,7 @@ class Session:
             pass
 
     async def listen(self, link: Link, last_event_id: str = "") -> Reply:
-        headers = {**link.headers(), **self._headers} | ({"last-event-id": last_event_id} if last_event_id else {})
+        headers = {**link.headers(), **self.headers} | ({"last-event-id": last_event_id} if last_event_id else {})
         return await transport.send(self._client, "GET", self._url, headers, None, self._max_bytes)
 
     async def close(self) -> None:
@@ -141,26 +133,19 @@ class Session:
             await transport.briefly(self._delete(link))
 
     async def _delete(self, link: Link) -> None:
-        with await transport.send(self._client, "DELETE", self._url, {**link.headers(), **self._headers}):
+        with await transport.send(self._client, "DELETE", self._url, {**link.headers(), **self.headers}):
             pass
 
     async def _discover(self) -> Link | None:
+        """Older servers turn down a method that they do not know in every way, by hanging up too."""
         link = Link(protocol.STATELESS_VERSION)
-        try:
-            result = (await self._ask(link, "server/discover", {}, None)).result
-        except McpFailure as failure:
-            if failure.status in (None, 401, 403):
-                raise
-            return None
-        versions, meta = result.get("supportedVersions"), result.get("_meta")
-        self._note(meta.get(protocol.SERVER_INFO_KEY) if isinstance(meta, dict) else result.get("serverInfo"))
-        return link if isinstance(versions, list) and link.version in versions else None
-
-    def _note(self, server_info: Any) -> None:
-        self.server_info = server_info if isinstance(server_info, dict) else {}
+        with suppress(McpFailure):
+            versions = (await self._ask(link, "server/discover", {}, None)).result.get("supportedVersions")
+            return link if isinstance(versions, list) and link.version in versions else None
+        return None
 
     async def _ask(self, link: Link, method: str, params: JsonObject, listener: Listener | None) -> Message:
-        asked = messages.request(_new_id(), method, _in_era_of(link, params))
+        asked = messages.request(_new_id(), method, link.fitted(params))
         try:
             with await self.send(link, asked) as reply:
                 return await self._response_in(reply, link, listener)
@@ -193,14 +178,14 @@ class Session:
                 last_id, pause_ms = event.id or last_id, event.retry_ms or pause_ms
                 if not event.data:
                     continue
-                message = await read(event.data)
+                message = await transport.read(event.data)
                 if not message.method:
                     reply.keep_connection()
                     return message, last_id, pause_ms
                 if listener:
                     await listener(message)
                 elif message.id is not None:
-                    await self.tell(link, declined(message))
+                    await self.tell(link, messages.declined(message))
         return None, last_id, pause_ms
 
 
@@ -216,40 +201,12 @@ def result_of(response: Message) -> JsonObject:
     return response.result
 
 
-def declined(asked: Message) -> Message:
-    """The answer of a client that has no capabilities."""
-    if asked.method == "ping":
-        return messages.answer(asked, {})
-    return messages.error(asked.id, protocol.METHOD_NOT_FOUND, "This client cannot answer that.")
-
-
-async def read(data: bytes) -> Message:
-    try:
-        if len(data) > _HEAVY_BYTES:
-            return await asyncio.to_thread(messages.read_message, data)
-        return messages.read_message(data)
-    except Unreadable as fault:
-        raise transport.unreadable(fault) from None
-
-
 async def _error_in(reply: Reply, link: Link) -> Message:
     """Only the stateless era gives a request's own errors an HTTP status."""
-    with suppress(McpFailure):
-        for event in await reply.events() if link.is_stateless else ():
-            response = await read(event.data)
-            if response.id is not None and messages.error_code(response) not in (None, protocol.UNSUPPORTED_VERSION):
-                return response
-    raise transport.status_failure(reply.status)
-
-
-def _in_era_of(link: Link, params: JsonObject) -> JsonObject:
-    given = params.get("_meta")
-    meta = given if isinstance(given, dict) else {}
-    if link.is_stateless:
-        ours = {protocol.CAPABILITIES_KEY: {}, protocol.CLIENT_INFO_KEY: protocol.IMPLEMENTATION}
-        return params | {"_meta": ours | meta | {protocol.VERSION_KEY: link.version}}
-    kept = {key: value for key, value in meta.items() if not key.startswith("io.modelcontextprotocol/")}
-    return {key: value for key, value in params.items() if key != "_meta"} | ({"_meta": kept} if kept else {})
+    error = await reply.error() if link.is_stateless else None
+    if error is None or error.id is None or messages.error_code(error) == protocol.UNSUPPORTED_VERSION:
+        raise transport.status_failure(reply.status)
+    return error
 
 
 def _new_id() -> str:

@@ -4,18 +4,19 @@ import asyncio
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 
-import aiohttp
 from yarl import URL
 
+from firewall.net import failures
 from firewall.net.client import Client, Response
-from firewall.net.guard import AddressRefused
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.wire import sse
 from firewall.wire.errors import Unreadable
 from firewall.wire.mcp.events import Event, read_event
+from firewall.wire.mcp.messages import Message, error_code, read_message
 
 _HEADERS = {"accept": "application/json, text/event-stream", "accept-encoding": "identity"}
 _COURTESY_SECONDS = 2
+_HEAVY_BYTES = 2**20
 _errands: set[asyncio.Task[None]] = set()
 
 
@@ -61,47 +62,53 @@ class Reply:
         """All that matters has been read. A stream ends a moment later, and its connection can then be used again."""
         self._is_answered = True
 
-    async def _await_end(self) -> None:
-        try:
-            while not self.has_ended:
-                await self._read()
-        finally:
-            self._response.release()
-
     async def events(self) -> list[Event]:
         """The next ones, maybe none. A reply that is not a stream is one event, or none if it is empty."""
-        if not self.is_stream:
-            body = await self._read()
-            if not self.has_ended:
-                body = await self._read_rest(bytearray(body))
-            return [Event(b"", body)] if body.strip() else []
-        frames = self._frames.feed(await self._read())
-        self._check_size(max([len(self._frames), *map(len, frames)]))
-        if self.has_ended and self._frames.rest().strip():
-            frames.append(self._frames.rest())
         try:
-            return [read_event(frame) for frame in frames]
+            return await (self._next_frames() if self.is_stream else self._whole_body())
         except Unreadable as fault:
             raise unreadable(fault) from None
+        except failures.FAULTS as fault:
+            raise McpFailure(failures.describe(fault)) from None
 
-    async def _read(self) -> bytes:
-        try:
-            chunk = await self._response.content.readany()
-        except (aiohttp.ClientError, OSError) as fault:
-            raise _failure(fault) from None
+    async def error(self) -> Message | None:
+        """The JSON-RPC error that came with a failing status, if one did."""
+        with suppress(McpFailure):
+            for event in await self.events():
+                if error_code(message := await read(event.data)) is not None:
+                    return message
+        return None
+
+    async def _whole_body(self) -> list[Event]:
+        body, self.has_ended = await self._response.read(self._max_bytes), True
+        if body is None:
+            raise self._too_large()
+        return [Event(b"", body)] if body.strip() else []
+
+    async def _next_frames(self) -> list[Event]:
+        frames = self._frames.feed(await self._response.content.readany())
         self.has_ended = self._response.content.at_eof()
-        self._check_size(len(chunk))
-        return chunk
+        if max([len(self._frames), *map(len, frames)]) > self._max_bytes:
+            raise self._too_large()
+        if self.has_ended and self._frames.rest().strip():
+            frames.append(self._frames.rest())
+        return [read_event(frame) for frame in frames]
 
-    async def _read_rest(self, body: bytearray) -> bytes:
-        while not self.has_ended:
-            body += await self._read()
-            self._check_size(len(body))
-        return bytes(body)
+    async def _await_end(self) -> None:
+        async with self._response:
+            with suppress(*failures.FAULTS):
+                await self._response.read(self._max_bytes)
 
-    def _check_size(self, size: int) -> None:
-        if size > self._max_bytes:
-            raise McpFailure(f"sent a reply that is larger than the limit of {self._max_bytes / 2**20:g} MB")
+    def _too_large(self) -> McpFailure:
+        return McpFailure(f"sent a reply that is larger than the limit of {self._max_bytes / 2**20:g} MB")
+
+
+async def read(data: bytes) -> Message:
+    """One event's message."""
+    try:
+        return await asyncio.to_thread(read_message, data) if len(data) > _HEAVY_BYTES else read_message(data)
+    except Unreadable as fault:
+        raise unreadable(fault) from None
 
 
 async def send(
@@ -116,8 +123,8 @@ async def send(
     framing = _HEADERS if body is None else _HEADERS | {"content-type": "application/json"}
     try:
         response = await client.request(method, url, {**framing, **headers}, body)
-    except (aiohttp.ClientError, OSError, ValueError) as fault:
-        raise _failure(fault) from None
+    except failures.FAULTS as fault:
+        raise McpFailure(failures.describe(fault)) from None
     if response.status in (401, 403, 407) or not (200 <= response.status < 300 or 400 <= response.status < 600):
         response.release()
         raise status_failure(response.status)
@@ -143,19 +150,3 @@ def status_failure(status: int) -> McpFailure:
     if 300 <= status < 400:
         return McpFailure(f"answered with a redirect ({status}), which is not followed", status)
     return McpFailure(f"answered {status}", status)
-
-
-def _failure(fault: Exception) -> McpFailure:
-    """The HTTP client's own messages hold the URL, which may hold a credential."""
-    cause = fault.os_error if isinstance(fault, aiohttp.ClientConnectorError) else fault
-    if isinstance(cause, AddressRefused):
-        return McpFailure(f"may not be called. {str(cause).removesuffix('.')}")
-    if isinstance(fault, TimeoutError):
-        return McpFailure("did not answer in time")
-    if isinstance(fault, aiohttp.ClientSSLError):
-        return McpFailure("has a TLS certificate that is not trusted, or does not speak TLS")
-    if isinstance(fault, aiohttp.ClientConnectorDNSError):
-        return McpFailure("cannot be reached: its host name does not resolve")
-    if isinstance(fault, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError | ValueError):
-        return McpFailure("cannot be reached")
-    return McpFailure("broke off its reply")

@@ -4,6 +4,7 @@ import base64
 from contextlib import suppress
 
 from firewall.engine.jsontext import JsonObject
+from firewall.wire import documents
 from firewall.wire.documents import object_at, text_at, texts_at
 from firewall.wire.errors import Unreadable
 from firewall.wire.mcp import messages
@@ -25,22 +26,20 @@ def client_headers(document: JsonObject) -> dict[bytes, bytes]:
     return {name.encode(errors="replace"): ", ".join(each).encode(errors="replace") for name, each in values.items()}
 
 
-def has_message(document: JsonObject, side: str) -> bool:
-    return bool(object_at(document, side).get("body"))
+def request_in(document: JsonObject) -> Message:
+    """The event says what is asked, so the body need not. Nor does every event bring one."""
+    method = "tools/list" if document.get("event") in (BEFORE_LISTING, AFTER_LISTING) else "tools/call"
+    data = _body_of(document, "request")
+    return messages.message_of({"method": method} | documents.parse(data or b"{}"), data)
 
 
-def message_in(document: JsonObject, side: str) -> Message:
-    """`side` is `request` or `response`."""
-    try:
-        data = base64.b64decode(text_at(object_at(document, side), "body"), validate=True)
-    except ValueError:
-        raise Unreadable(f"`{side}.body` is not Base64") from None
-    if not data:
-        raise Unreadable(f"it has no `{side}.body`")
-    message = messages.read_message(data)
-    if side == "response" and message.method:
+def response_in(document: JsonObject) -> Message:
+    if not (data := _body_of(document, "response")):
+        raise Unreadable("it has no `response.body`")
+    response = messages.read_message(data)
+    if response.method:
         raise Unreadable("`response.body` is not a response")
-    return message
+    return response
 
 
 def with_headers(headers: dict[str, str]) -> JsonObject:
@@ -48,8 +47,8 @@ def with_headers(headers: dict[str, str]) -> JsonObject:
     return {"request": {"headers": {name.title(): value for name, value in headers.items()}}}
 
 
-def replaced(response: Message) -> JsonObject:
-    return {"response": {"body": base64.b64encode(response.encoded()).decode()}}
+def changes_to(response: Message) -> JsonObject:
+    return {} if response.raw else {"response": {"body": _encoded(response)}}
 
 
 def blocked(document: JsonObject, text: str) -> JsonObject:
@@ -74,11 +73,23 @@ def mark(response: Message, audit_id: str) -> None:
 
 def _ended(status: int, response: Message) -> JsonObject:
     headers = {"Content-Type": "application/json"}
-    return {"response": {"status_code": status, "headers": headers, **replaced(response)["response"]}}
+    return {"response": {"status_code": status, "headers": headers, "body": _encoded(response)}}
+
+
+def _encoded(message: Message) -> str:
+    return base64.b64encode(message.encoded()).decode()
+
+
+def _body_of(document: JsonObject, side: str) -> bytes:
+    try:
+        return base64.b64decode(text_at(object_at(document, side), "body"), validate=True)
+    except ValueError:
+        raise Unreadable(f"`{side}.body` is not Base64") from None
 
 
 def _id_in(document: JsonObject) -> object:
-    for side in ("request", "response"):
+    for read in (request_in, response_in):
         with suppress(Unreadable):
-            return message_in(document, side).id
+            if (found := read(document).id) is not None:
+                return found
     return None

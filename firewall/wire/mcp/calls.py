@@ -4,11 +4,13 @@ from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
 from firewall.wire.errors import Unreadable
 from firewall.wire.mcp.messages import Message
+from firewall.wire.results import UNKNOWN_TOOL
 from firewall.wire.tools import Tool
 
 # Each judged method, and the parameter that says what it is asked of.
 TARGET_FIELDS = {"tools/call": "name", "resources/read": "uri", "prompts/get": "name"}
-_JUDGED_FIELDS = {"resources/read": ("uri",), "prompts/get": ("name", "arguments")}
+# Those that call no tool, each with the parameters that stand as its arguments.
+READS = {"resources/read": ("uri",), "prompts/get": ("name", "arguments")}
 
 
 def target_of(request: Message) -> str:
@@ -24,15 +26,19 @@ def read_call(request: Message, server: str = "") -> tuple[Tool, Payload]:
     params, target = request.params, target_of(request)
     if request.method == "tools/call":
         return Tool(target, server=server), Payload.of_arguments(params.get("arguments"))
-    arguments = {name: params[name] for name in _JUDGED_FIELDS[request.method] if name in params}
+    arguments = {name: params[name] for name in READS[request.method] if name in params}
     return Tool(request.method.replace("/", "."), server=server), Payload.of_arguments(arguments)
+
+
+def tool_of(request: Message, server: str) -> Tool:
+    """Whose result the answer to any request is."""
+    is_named = request.method in TARGET_FIELDS and request.params.get(TARGET_FIELDS[request.method])
+    return read_call(request, server)[0] if is_named else UNKNOWN_TOOL
 
 
 def put_arguments(request: Message, cleaned: JsonObject) -> None:
     if request.method == "tools/call":
         request.params["arguments"] = cleaned
     else:
-        request.params.update(
-            {name: cleaned.get(name) for name in _JUDGED_FIELDS[request.method] if name in request.params}
-        )
+        request.params.update({name: cleaned.get(name) for name in READS[request.method] if name in request.params})
     request.touch()

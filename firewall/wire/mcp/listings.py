@@ -1,6 +1,6 @@
 """The answer to `tools/list`."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 from firewall.engine.jsontext import JsonObject
 from firewall.wire import documents
@@ -19,16 +19,6 @@ def definitions_in(response: Message) -> list[JsonObject]:
 
 def offered(definitions: Iterable[JsonObject], server: str = "") -> dict[Tool, JsonObject]:
     return {Tool(definition["name"], server=server): definition for definition in definitions}
-
-
-def hide(response: Message, names: Container[str]) -> bool:
-    """Take these tools off the list. Says whether any was on it."""
-    definitions = definitions_in(response)
-    kept = [definition for definition in definitions if definition["name"] not in names]
-    if len(kept) < len(definitions):
-        response.result["tools"] = kept
-        response.touch()
-    return len(kept) < len(definitions)
 
 
 def keep_private(response: Message) -> None:

@@ -98,9 +98,21 @@ def error(request_id: Any, code: int, text: str, data: JsonObject | None = None)
     return Message({"jsonrpc": "2.0", "id": request_id, "error": details}, "", request_id, {})
 
 
+def declined(asked: Message) -> Message:
+    """The answer of a client that has no capabilities."""
+    if asked.method == "ping":
+        return answer(asked, {})
+    return error(asked.id, protocol.METHOD_NOT_FOUND, "This client cannot answer that.")
+
+
 def error_code(response: Message) -> Any:
     details = response.document.get("error")
     return details.get("code") if isinstance(details, dict) else None
+
+
+def cancelled_id(notice: Message) -> str | int | None:
+    request_id = notice.params.get("requestId")
+    return request_id if type(request_id) in (str, int) else None
 
 
 def tool_error(text: str) -> JsonObject:

@@ -4,7 +4,9 @@ from firewall.wire.mcp.calls import TARGET_FIELDS
 from firewall.wire.mcp.messages import Message
 
 # `tasks/list` is left out: behind one credential, it would show a caller the tasks of all the others.
-TASK_METHODS = frozenset(("tasks/get", "tasks/result", "tasks/update", "tasks/cancel"))
+_TASK_METHODS = ("tasks/get", "tasks/result", "tasks/update", "tasks/cancel")
+# Their answers meet the rules on results.
+WITH_RESULTS = frozenset((*TARGET_FIELDS, *_TASK_METHODS))
 # The lists besides that of tools, each with the field that holds it.
 OTHER_LISTS = {
     "prompts/list": "prompts",
@@ -15,8 +17,7 @@ _REQUESTS = frozenset(
     (
         *("initialize", "server/discover", "ping", "logging/setLevel", "completion/complete", "tools/list"),
         *("resources/subscribe", "resources/unsubscribe", "subscriptions/listen"),
-        *TARGET_FIELDS,
-        *TASK_METHODS,
+        *WITH_RESULTS,
         *OTHER_LISTS,
     )
 )

@@ -21,6 +21,10 @@ _NOT_TEXT = frozenset(
         *("taskId", "status", "createdAt", "lastUpdatedAt"),
     )
 )
+# Only what these hold is the protocol's own. Under any other field, `status` or `role` may be somebody's data.
+_ENVELOPES = frozenset(
+    ("params", "result", "error", "content", "contents", "resource", "messages", "task", "tools", "inputRequests")
+)
 _TEXT_MEDIA = re.compile(r"text/|application/(?:[\w.-]+\+)?(?:x-)?(?:json|ndjson|xml|yaml|toml|sql)\b", re.IGNORECASE)
 # These name a subscription, a resource or a request, and carry nothing.
 _SIGNALS = ("/list_changed", "/acknowledged", "/updated", "/cancelled")
@@ -131,12 +135,16 @@ class Carried:
         elif isinstance(value, list):
             for position in range(len(value)):
                 yield from self._texts_in(value, position, is_own=is_own)
+        elif isinstance(value, dict) and is_own and key == "inputRequests":
+            # The server chooses these names.
+            for name in value:
+                yield from self._texts_in(value, name, is_own=True)
         elif isinstance(value, dict):
             for field in value:
                 if is_own and field == "blob" and _is_text_blob(value):
                     yield _Place(value, field, is_base64=True)
                 elif not (is_own and _is_not_text(value, field)):
-                    yield from self._texts_in(value, field, is_own=is_own and field not in ("data", "text"))
+                    yield from self._texts_in(value, field, is_own=is_own and field in _ENVELOPES)
 
 
 def _is_text_blob(resource: JsonObject) -> bool:

@@ -23,7 +23,9 @@ def check_request(request: Message, headers: Mapping[str, str]) -> None:
     if not request.is_stateless or not isinstance(request.meta.get(protocol.CAPABILITIES_KEY), dict):
         needed = f"`{protocol.VERSION_KEY}` and `{protocol.CAPABILITIES_KEY}`"
         raise RpcError(400, protocol.INVALID_PARAMS, f"`params._meta` must hold {needed}.")
-    names.check(request, headers, required=True)
+    # The headers are for proxies to route by. A client that sends none of them has told nobody anything else.
+    names.check(request, headers, required=any(name.startswith("mcp-") for name in headers))
+    version = request.meta[protocol.VERSION_KEY]
     if version != protocol.STATELESS_VERSION:
         data = {"supported": [protocol.STATELESS_VERSION, *protocol.HANDSHAKE_VERSIONS], "requested": version or ""}
         raise RpcError(400, protocol.UNSUPPORTED_VERSION, "This version of the protocol is not supported.", data)
@@ -54,14 +56,13 @@ def own_answer(request: Message) -> Message:
     """To any request that does not concern tools."""
     if request.method in OTHER_LISTS:
         return listing(request, OTHER_LISTS[request.method], [])
-    if request.is_stateless:
-        if request.method == "server/discover":
-            offer = {"supportedVersions": [protocol.STATELESS_VERSION], "capabilities": {"tools": {}}, **_UNCACHED}
-            return messages.answer(request, offer | {"_meta": {protocol.SERVER_INFO_KEY: protocol.IMPLEMENTATION}})
-    elif request.method == "initialize":
+    if request.method == "server/discover":
+        offer = {"supportedVersions": [protocol.STATELESS_VERSION], "capabilities": {"tools": {}}, **_UNCACHED}
+        return messages.answer(request, offer | {"_meta": {protocol.SERVER_INFO_KEY: protocol.IMPLEMENTATION}})
+    if request.method == "initialize" and not request.is_stateless:
         offer = {"protocolVersion": agreed_version(request), "capabilities": {"tools": {"listChanged": True}}}
         return messages.answer(request, offer | {"serverInfo": protocol.IMPLEMENTATION})
-    elif request.method == "ping":
+    if request.method == "ping" and not request.is_stateless:
         return messages.answer(request, {})
     raise not_found(request, "/mcp serves tools alone. /mcp/<server> relays the rest of a server.")
 

@@ -22,6 +22,31 @@ def test_a_server_that_is_down_or_stuck_does_not_take_the_others_with_it(api, sc
     assert outcome(failed) == text('The MCP server "down" cannot be reached.', isError=True)
 
 
+@pytest.mark.parametrize(
+    "quirk",
+    [
+        {"initialize": None},
+        {"initialize": {"protocolVersion": MODERN}},
+        {"server/discover": lambda _: web.Response(status=202)},
+        {"server/discover": lambda _: web.Response(status=403)},
+        {"notifications/initialized": lambda _: web.Response(status=302)},
+    ],
+)
+def test_a_server_that_knows_little_but_its_tools_is_served(scripted, script, quirk):
+    script.answers |= quirk
+    agent = scripted()
+    assert text_of(agent.call("/mcp")) == "Done."
+    agent.initialize("/mcp")
+    assert agent.tools("/mcp") == ["read", "erase"]
+
+
+def test_a_stateless_client_may_leave_out_all_of_the_routing_headers_but_not_some(scripted):
+    agent, call = scripted(), message("tools/call", {"name": "crm__read", "_meta": ENVELOPE})
+    assert outcome(agent.post("/mcp", call)) == text("Done.", resultType="complete")
+    assert outcome(agent.post("/mcp", call, headers={"MCP-Protocol-Version": MODERN}))["code"] == -32020
+    assert outcome(agent.ask("/mcp", "server/discover"))["supportedVersions"] == [MODERN]
+
+
 def test_a_client_of_the_handshake_era_is_served_by_a_stateless_server(scripted, script):
     def answer(asked):
         if script.requests[-1].headers.get("Mcp-Param-Zone") != "=?base64?w6k=?=":

@@ -121,6 +121,12 @@ def test_shadow_mode_touches_nothing(scripted, script, route):
     assert agent.events(surface="mcp")[0]["reason"].startswith("[shadow] would deny")
 
 
+def test_shadow_mode_leaves_the_paging_of_a_list_to_the_client(scripted, script):
+    page = script.answers["tools/list"] = {"tools": [tool("erase")], "nextCursor": "2", "cacheScope": "public"}
+    assert outcome(scripted({"shadow_mode": True, "rules": [DENY]}).ask("/mcp/crm", "tools/list")) == page
+    assert len(script.requests) == 1
+
+
 @pytest.mark.parametrize("body", [[ERASE | {"id": 1}], message("tools/execute")])
 def test_shadow_mode_passes_on_what_it_cannot_judge(scripted, script, body):
     agent = scripted({"shadow_mode": True})

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from aiohttp import web
 
 from tests.gateway.mcp.clients import EMAIL, MASK, MASKED, WITHHOLD, message, messages_in, outcome, text_of
@@ -19,6 +20,26 @@ def test_a_result_is_masked_wherever_it_holds_text(scripted, script, route):
     assert masked == result(MASKED) | {"_meta": {"audit_id": agent.events(surface="result")[0]["id"]}}
     script.answers["tools/call"] = text("Nothing to hide.")
     assert outcome(agent.call(route)) == text("Nothing to hide.")
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"content": [], "rows": [{"status": EMAIL, "uri": EMAIL, "owner": {"role": EMAIL}}]},
+        {"resultType": "input_required", "inputRequests": {"status": {"params": {"message": EMAIL}}}},
+    ],
+)
+def test_data_is_not_taken_for_the_protocols_own_because_of_its_name(scripted, script, result):
+    script.answers["tools/call"] = result
+    reply = scripted([MASK]).call("/mcp/crm", modern=True)
+    assert (reply.text.count(EMAIL), reply.text.count(MASKED)) == (0, json.dumps(result).count(EMAIL))
+
+
+def test_a_rule_in_shadow_mode_leaves_no_mark_on_a_result(scripted, script, route):
+    script.answers["tools/call"] = text(EMAIL)
+    agent = scripted([MASK | {"shadow": True}])
+    assert outcome(agent.call(route)) == text(EMAIL)
+    assert agent.events(surface="result")[0]["reason"].startswith("[shadow] would mask")
 
 
 def test_an_error_is_masked(scripted, script, route):

@@ -52,12 +52,18 @@ def test_a_held_call_goes_on_once_approved(scripted, script, api, route, backgro
     assert text_of(call.result()) == "Done."
 
 
-def test_a_held_call_is_kept_alive_and_then_answered_on_the_stream(scripted, api):
-    with scripted([HOLD]).open("POST", "/mcp/crm", message("tools/call", {"name": "read"})) as reply:
+def test_a_held_call_is_kept_alive_and_is_a_stream_only_if_that_was_asked_for(scripted, api, background):
+    agent = scripted([HOLD])
+    plain = background(agent.call, "/mcp/crm", arguments={"for": "plain"}, headers={"Accept": "*/*"})
+    first = pending(api)
+    with agent.open("POST", "/mcp/crm", message("tools/call", {"name": "read"})) as reply:
         lines = reply.iter_lines()
         assert next(lines) == ": keep-alive"
+        api.patch(f"firewall/approvals/{first['id']}", status="approved")
         approve(api)
         assert [json.loads(line[5:])["result"] for line in lines if line.startswith("data:")] == [text("Done.")]
+    assert plain.result().text.startswith(" ")
+    assert plain.result().json()["result"] == text("Done.")
 
 
 def test_a_held_call_ends_when_its_client_hangs_up(scripted, script, api):
@@ -91,6 +97,17 @@ def test_a_held_call_that_is_cancelled_leaves_its_approval_unused(scripted, scri
     assert len(script.received("tools/call")) == 1
 
 
+def test_another_key_cannot_cancel_a_call_with_its_session_id(scripted, api, background):
+    agent, stranger = scripted([HOLD]), McpAgent(api, {"name": "Other"})
+    agent.initialize("/mcp")
+    call = background(agent.call, "/mcp")
+    pending(api)
+    stranger.headers = agent.headers
+    cancel(stranger, "/mcp")
+    approve(api)
+    assert text_of(call.result()) == "Done."
+
+
 def test_a_cancellation_names_the_call_as_its_server_knows_it(scripted, script, route):
     script.session_id = "one"
     script.answers["tools/call"] = [b'data: {"method": "notifications/progress"}\n\n', FOREVER]
@@ -120,6 +137,16 @@ def test_the_rounds_of_a_call_count_once(scripted, route):
     ticket = {"requestState": outcome(agent.call(route, modern=True))["requestState"]}
     assert text_of(agent.call(route, more=ticket, modern=True)) == "Done."
     assert "blocked by firewall" in text_of(agent.call(route, more=ticket, modern=True))
+
+
+def test_a_ticket_from_evaluate_does_not_take_a_call_past_a_sequence(scripted, script, route):
+    steps = [{"match": "crm.read"}, {"match": "crm.erase"}]
+    agent = scripted([{**ONCE, "tool_name_glob": "crm.erase", "sequence": {"window_seconds": 600, "steps": steps}}])
+    asked = {"request": message("tools/call", {"name": "erase", "arguments": {}})}
+    ticket = agent.evaluate(server="crm", mcp=asked).json()["ticket"]
+    assert ticket
+    assert text_of(agent.call(route)) == "Done."
+    assert "blocked by firewall" in text_of(agent.call(route, "erase", more={"requestState": ticket}))
 
 
 @pytest.mark.usefixtures("two_rounds")

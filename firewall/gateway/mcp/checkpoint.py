@@ -1,0 +1,93 @@
+"""The policy's part in MCP traffic. It is the same on the gateway, behind `callgate wrap` and in AgentRun's hook."""
+
+from functools import partial
+
+from firewall.engine import jsontext
+from firewall.engine.jsontext import JsonObject
+from firewall.gateway import offloading
+from firewall.gateway.approvals import KeepAlive
+from firewall.gateway.judge import Judge
+from firewall.gateway.mcp.rounds import Rounds
+from firewall.gateway.servers import ToolSource
+from firewall.pipeline.pins import marked, read_listing
+from firewall.pipeline.rulings import Ruling, as_later_round
+from firewall.wire.mcp import calls, listings
+from firewall.wire.mcp.messages import Message
+from firewall.wire.mcp.results import Carried
+from firewall.wire.tools import Tool
+
+
+class Checkpoint:
+    """One request's. `way` names how it came. A call is held only where `keep_alive` can keep its client waiting."""
+
+    def __init__(self, judge: Judge, way: str, *, keep_alive: KeepAlive | None = None, can_clean: bool = True) -> None:
+        self._judge, self._exchange = judge, judge.exchange
+        self._keep_alive, self._can_clean = keep_alive, can_clean
+        self.rounds = Rounds(judge.exchange, way)
+
+    @property
+    def is_shadow(self) -> bool:
+        return self._exchange.settings.shadow_mode
+
+    async def rule_on_call(self, request: Message, server: ToolSource, known_as: str = "") -> Ruling:
+        """A request that passes is left as it must go to the server."""
+        size = len(request.encoded())
+        tool, payload = await offloading.reading(size, partial(calls.read_call, request, server.name))
+        if reason := server.withheld.get(tool.name):
+            refusal = await self._judge.refuse(tool, payload, reason, name=known_as)
+            if not refusal.passes:
+                return refusal
+        approval_id = await self.rounds.take(request, tool, payload)
+        ruling = await self._judge.call(
+            tool,
+            payload,
+            size=size,
+            name=known_as,
+            call_id="" if request.id is None else str(request.id),
+            can_clean=self._can_clean,
+            hold=self._keep_alive is not None,
+            keep_alive=self._keep_alive,
+            amend=None if approval_id is None else partial(as_later_round, approval_id=approval_id),
+        )
+        if (ruling.approval_id or ruling.watch or approval_id is not None) and not self.is_shadow:
+            self.rounds.remember(ruling)
+        if ruling.cleaned is not None:
+            calls.put_arguments(request, ruling.cleaned)
+        return ruling
+
+    async def visible(self, server: ToolSource, definitions: list[JsonObject]) -> list[JsonObject]:
+        """The definitions that this caller is shown. The same list when nothing is to change."""
+        size = len(jsontext.dumps(definitions))
+        withheld = await server.check_listing(await offloading.judging(size, partial(read_listing, definitions)))
+        shown = definitions if self.is_shadow else [each for each in definitions if each["name"] not in withheld]
+        refused = {tool.name for tool in await self._judge.offer(listings.offered(shown, server.name))}
+        if self.is_shadow and not refused:
+            return definitions
+        kept = await offloading.judging(size, lambda: [marked(each) for each in shown if each["name"] not in refused])
+        return definitions if kept == definitions else kept
+
+    async def screen_listing(
+        self, response: Message, server: ToolSource, later: list[JsonObject] | None = None
+    ) -> None:
+        """Edit an answer to `tools/list`. Given the tools of its `later` pages, it becomes the whole list."""
+        listed = listings.definitions_in(response)
+        shown = await self.visible(server, listed if later is None else listed + later)
+        if shown is not listed:
+            response.result["tools"] = shown
+            response.touch()
+        if later is not None:
+            del response.result["nextCursor"]
+        if not self.is_shadow:
+            listings.keep_private(response)
+
+    async def screen(self, message: Message, tool: Tool, method: str = "", call_id: object = None) -> str:
+        """Mask or withhold, in place, what a server says to a request of that method. Gives the audit id, if any."""
+        if not self._exchange.judges_results:
+            return ""
+        carried = await offloading.judging(len(message.raw), partial(Carried, message))
+        if not carried.needs_judging:
+            return ""
+        named = "" if call_id is None else str(call_id)
+        ruling = await self._judge.result(tool, carried.texts, carried.structured, call_id=named)
+        carried.apply(ruling, ruling.audit_id, of_tool=method not in calls.READS)
+        return ruling.audit_id
