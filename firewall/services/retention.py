@@ -10,9 +10,11 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from firewall import event_ids
+from firewall.engine.schema import MAX_WINDOW_SECONDS
 from firewall.event_ids import MAX_ID
 from firewall.models import (
     Approval,
+    CountedCall,
     Delivery,
     DiscoveredTool,
     Event,
@@ -71,11 +73,13 @@ def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:
     yield Delivery.objects.filter(created_at__lt=now - Delivery.KEPT), BATCH_ROWS
     # With an hour's grace, for a node whose clock is behind.
     yield SpentRound.objects.filter(expires_at__lt=now - timedelta(hours=1)), BATCH_ROWS
+    # These hold only hashes, so a deleted workspace's can go with the rest.
+    yield CountedCall.objects.filter(microseconds__lt=int(now.timestamp() - MAX_WINDOW_SECONDS) * 10**6), BATCH_ROWS
     yield spend_retention.past_days(now), BATCH_ROWS
     # In this order: a workspace made in between must not look deleted.
-    logged = set(EventGroup.objects.values_list("workspace_id", flat=True).distinct())
-    logged.update(Run.objects.values_list("workspace_id", flat=True).distinct())
-    logged.update(SessionStart.objects.values_list("workspace_id", flat=True).distinct())
+    logged: set[int] = set()
+    for table in (EventGroup.objects.all(), Run.objects.all(), SessionStart.objects.all(), Approval.objects.all()):
+        logged.update(table.values_list("workspace_id", flat=True).distinct())
     existing = set(Workspace.objects.values_list("id", flat=True))
     for workspace_id in sorted(logged):
         deleted = workspace_id not in existing

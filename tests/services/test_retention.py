@@ -1,14 +1,18 @@
 import threading
+import time
 from datetime import timedelta
 
 import pytest
 from django.db import connection, transaction
+from django.utils import timezone
 
 from firewall import models, tasks
-from firewall.models import Event, EventGroup, FirewallSettings, RemovedCall
+from firewall.engine.schema import MAX_WINDOW_SECONDS
+from firewall.models import Approval, CountedCall, Event, EventGroup, FirewallSettings, RemovedCall
 from firewall.services import discovered, retention, rollups
 from firewall.services.event_counts import count_events
 from firewall.services.event_filter import EventFilter
+from tests.support.held import ask
 from tests.support.log import Log
 from tests.support.server import wait_for
 
@@ -30,6 +34,20 @@ def test_each_workspace_keeps_events_for_its_own_period(log, outsider):
     assert RemovedCall.objects.get().event_id == young.id
     assert discovered.tool_names(log.workspace.pk) == ["young"]
     assert count_events(log.workspace.pk, EventFilter()) == 1
+
+
+def test_counted_calls_are_kept_for_the_longest_window(db):
+    edge = time.time() - MAX_WINDOW_SECONDS
+    _, young = (CountedCall.objects.create(counter=1, microseconds=(edge + off) * 1e6) for off in (-60, 60))
+    assert retention.expire(seconds=60)
+    assert CountedCall.objects.get() == young
+
+
+def test_approvals_expire_in_a_workspace_whose_events_are_gone(log):
+    ask(log.key)
+    Approval.objects.update(expires_at=timezone.now() - timedelta(days=92))
+    assert retention.expire(seconds=60)
+    assert not Approval.objects.exists()
 
 
 def test_work_stops_after_a_batch_when_time_is_up_and_resumes(log, monkeypatch):
