@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import Any
 
 from rest_framework import serializers
@@ -10,17 +11,24 @@ from firewall.services import prices
 from workspaces.models import Role
 
 
-def _usd_per_mtok(**options: Any) -> serializers.DecimalField:
-    return serializers.DecimalField(max_digits=15, decimal_places=6, coerce_to_string=False, **options)
+class _Rate(serializers.DecimalField):
+    """A program that works a price out sends 2.4999999999999996. One that would round to nothing is refused."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_digits=15, decimal_places=6, coerce_to_string=False, **options)
+
+    def validate_precision(self, value: Decimal) -> Decimal:
+        rounded = round(value, 6) if value.adjusted() < 15 else value
+        return super().validate_precision(rounded or value)
 
 
 class PriceSerializer(StrictSerializer):
     id = serializers.IntegerField(read_only=True)
     model_glob = serializers.CharField()
-    input_usd_per_mtok = _usd_per_mtok()
-    output_usd_per_mtok = _usd_per_mtok()
-    cache_read_usd_per_mtok = _usd_per_mtok(required=False, allow_null=True, help_text="Null: the input price.")
-    cache_write_usd_per_mtok = _usd_per_mtok(required=False, allow_null=True, help_text="Null: the input price.")
+    input_usd_per_mtok = _Rate()
+    output_usd_per_mtok = _Rate()
+    cache_read_usd_per_mtok = _Rate(required=False, allow_null=True, help_text="Null: the input price.")
+    cache_write_usd_per_mtok = _Rate(required=False, allow_null=True, help_text="Null: the input price.")
     created_at = serializers.DateTimeField(read_only=True)
 
 

@@ -77,6 +77,12 @@ def test_prices_are_kept_exactly_and_audited(admin, api):
     assert changed == {"output_usd_per_mtok": {"from": "0.6", "to": "99999999.000001"}}
 
 
+@pytest.mark.parametrize(("sent", "kept"), [(2.4999999999999996, 2.5), (20 / 3, 6.666667)])
+def test_a_price_that_a_program_worked_out_is_rounded(admin, api, sent, kept):
+    made = api(admin).post("/api/workspace/prices", PRICE | {"input_usd_per_mtok": sent})
+    assert made.json()["input_usd_per_mtok"] == kept
+
+
 @pytest.mark.parametrize("value", [-1, 1e-9, 10**40, 200_000_000, "NaN", "free", True, None, []])
 def test_what_is_no_price_is_refused_with_its_field(admin, api, value):
     refused = api(admin).post("/api/workspace/prices", PRICE | {"input_usd_per_mtok": value})
