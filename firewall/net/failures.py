@@ -8,11 +8,16 @@ from firewall.net.guard import AddressRefused
 FAULTS = (aiohttp.ClientError, OSError, ValueError)
 
 
+def refusal_in(fault: Exception) -> AddressRefused | None:
+    """The guard's refusal, if that is why. Trying again will not help then."""
+    cause = fault.os_error if isinstance(fault, aiohttp.ClientConnectorError) else fault
+    return cause if isinstance(cause, AddressRefused) else None
+
+
 def describe(fault: Exception) -> str:
     """The words follow the name of what was called."""
-    cause = fault.os_error if isinstance(fault, aiohttp.ClientConnectorError) else fault
-    if isinstance(cause, AddressRefused):
-        return f"may not be called. {str(cause).removesuffix('.')}"
+    if refusal := refusal_in(fault):
+        return f"may not be called. {str(refusal).removesuffix('.')}"
     if isinstance(fault, TimeoutError):
         return "timed out"
     if isinstance(fault, aiohttp.ClientSSLError):

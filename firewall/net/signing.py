@@ -5,7 +5,7 @@ import hmac
 import secrets
 
 _PREFIX = "whsec_"
-_KEY_BYTES = range(16, 257)
+_KEY_BYTES = range(1, 257)
 
 
 def new_secret() -> str:
@@ -16,9 +16,9 @@ def key_of(secret: str) -> bytes:
     """The bytes that follow `whsec_` in base64. Any other secret is its own key."""
     try:
         is_encoded = secret.startswith(_PREFIX)
-        key = base64.b64decode(secret.removeprefix(_PREFIX), validate=True) if is_encoded else secret.encode("ascii")
+        key = base64.b64decode(secret.removeprefix(_PREFIX), validate=True) if is_encoded else secret.encode()
     except ValueError:
-        raise ValueError(f"Use plain ASCII, and only base64 after {_PREFIX}.") from None
+        raise ValueError(f"Use plain text, and only base64 after {_PREFIX}.") from None
     if len(key) not in _KEY_BYTES:
         raise ValueError(f"Use a secret of {_KEY_BYTES[0]} to {_KEY_BYTES[-1]} bytes.")
     return key

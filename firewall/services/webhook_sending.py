@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-import aiohttp
 from cryptography.fernet import InvalidToken
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F, Min, QuerySet
@@ -15,9 +14,8 @@ from django.utils import timezone
 from yarl import URL
 
 from firewall.models import Delivery, Webhook
-from firewall.net import signing
+from firewall.net import failures, signing
 from firewall.net.client import Client
-from firewall.net.guard import AddressRefused
 from firewall.services.webhook_messages import body_of
 
 ANSWER_SECONDS = 10
@@ -107,13 +105,8 @@ async def _post(client: Client, delivery: Delivery) -> Outcome:
             return _outcome_of(reply.status)
     except TimeoutError:
         return Outcome(f"did not answer in {ANSWER_SECONDS} seconds")
-    except aiohttp.ClientSSLError:
-        return Outcome("has a TLS certificate that is not trusted")
-    except (aiohttp.ClientError, OSError, ValueError) as fault:
-        cause = fault.os_error if isinstance(fault, aiohttp.ClientConnectorError) else fault
-        if isinstance(cause, AddressRefused):
-            return Outcome("is at an address that may not be called", worth_retrying=False)
-        return Outcome("could not be reached")
+    except failures.FAULTS as fault:
+        return Outcome(failures.describe(fault), worth_retrying=not failures.refusal_in(fault))
 
 
 def _outcome_of(status: int) -> Outcome:

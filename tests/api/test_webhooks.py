@@ -143,7 +143,9 @@ def test_a_test_message_reports_a_silent_receiver(client, hook, model, monkeypat
 def test_the_address_is_checked_again_on_sending(client, hook, model, log, settings):
     settings.CALLGATE_ALLOW_PRIVATE_ADDRESSES = False
     ask(log.key)
-    assert (sent(model), log_of(client, hook)[0]["outcome"]) == ([], "is at an address that may not be called")
+    assert sent(model) == []
+    [entry] = log_of(client, hook)
+    assert (entry["status"], entry["outcome"].partition(".")[0]) == ("failed", "may not be called")
 
 
 def test_url_and_secret_are_never_read_back(client, hook):
@@ -162,6 +164,15 @@ def test_a_new_url_needs_the_secret_again_or_a_new_one(client, hook, model):
     assert client.patch(route, {"url": model.url, "secret": ""}).json()["secret"] != hook["secret"]
 
 
+@pytest.mark.parametrize("secret", ["short", "pässword"])
+def test_the_secret_is_whichever_the_receiver_has(client, model, log, secret):
+    client.post(URL, {"url": model.url, "secret": secret})
+    ask(log.key)
+    webhook_sending.send_due()
+    [request] = model.requests
+    assert Verifier(secret.encode()).verify(request.body, dict(request.headers)) == request.json
+
+
 @pytest.mark.parametrize(
     "fields",
     [
@@ -169,7 +180,7 @@ def test_a_new_url_needs_the_secret_again_or_a_new_one(client, hook, model):
         {"url": "http://169.254.0.1/"},
         {"url": "http://user:password@127.0.0.1/"},
         {"url": "http://127.0.0.1/?a=\n1"},
-        {"secret": "short"},
+        {"secret": "x" * 257},
         {"secret": "whsec_not base64"},
         {"events": ["everything"]},
         {"name": "x" * 500},
