@@ -54,7 +54,7 @@ CSV_COLUMNS = (
     "approver",
     "facts",
 )
-FACT_FIELDS = ("caller", "lookups", "failed_lookups", "spent_cents", "working_directory")
+FACT_FIELDS = ("caller", "lookups", "failed_lookups", "spent_cents", "working_directory", "overruled")
 
 
 def document_of(event: EventRecord) -> dict[str, Any]:

@@ -31,6 +31,7 @@ EVENT = object_of(
             caller=_OBJECT | _NULLABLE | {"description": "The caller's attributes. Null when they were not stored."},
             **dict.fromkeys(("lookups", "failed_lookups", "spent_cents"), _OBJECT),
             working_directory=TEXT,
+            overruled={"type": "boolean", "description": "The denial was the firewall's own, and not the policy's."},
         ),
         "tools": list_of(object_of(**dict.fromkeys(event_downloads.TOOL_FIELDS, TEXT) | {"rule_id": _ID})),
     }

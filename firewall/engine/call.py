@@ -102,6 +102,10 @@ class Decision(Struct, frozen=True):
     stage: Stage | None = None
     # The deciding rule's index in the policy's `rules`, which a draft's rules have although they have no id.
     rule_index: int | None = None
+    # Of a hold: the key's owner may not decide it.
+    forbid_self_approval: bool = False
+    # The denial is the firewall's own and not the policy's: a bad identity, a limit on size, a model with no price.
+    overruled: bool = False
 
     @property
     def passes(self) -> bool:

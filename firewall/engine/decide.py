@@ -1,5 +1,7 @@
 """The one decision that every surface asks for."""
 
+from msgspec.structs import replace
+
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy, Plan
 from firewall.engine.facts import FactNeeded
@@ -18,7 +20,7 @@ def decide(policy: CompiledPolicy, call: ToolCall, now: float) -> Decision:
     """`now` is Unix time. Raises `FactNeeded` if the call's facts do, and `PartMissing` for a call from the log."""
     plan = policy.plan(call)
     if call.caller.fault:
-        return Decision("deny", plan.tool_name, f"the caller is not verified: {call.caller.fault}")
+        return Decision("deny", plan.tool_name, f"the caller is not verified: {call.caller.fault}", overruled=True)
     return plan.decision or judge(policy, plan, call, now)[0]
 
 
@@ -32,7 +34,8 @@ def judge(policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> tup
     except Exception as error:
         # A fault denies. Its message could quote the arguments, so the reason gives only its kind.
         outcome = Outcome("deny", None, f"the firewall failed while judging the call ({type(error).__name__})")
-        return conclude(plan.tool_name, outcome, [], shadow_mode=policy.policy.shadow_mode), walk.seen
+        failed = conclude(plan.tool_name, outcome, [], shadow_mode=policy.policy.shadow_mode)
+        return replace(failed, overruled=True), walk.seen
     decision = conclude(plan.tool_name, outcome, walk.noted, shadow_mode=policy.policy.shadow_mode)
     if plan.is_constant:
         plan.decision = decision

@@ -6,7 +6,7 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from firewall.engine.call import Decision, ToolCall
+from firewall.engine.call import Decision, ToolCall, Verdict
 from firewall.engine.compiler import CompiledPolicy, CompiledRule
 from firewall.engine.facts import History
 from firewall.engine.gaps import UNKNOWN
@@ -62,6 +62,11 @@ class Watch(Struct, frozen=True):
     def completed(self, history: History, now: float) -> list[CompiledRule]:
         return [rule for rule in self.rules if rule.rule.sequence and self._completes(rule.rule.sequence, history, now)]
 
+    def joined(self, other: "Watch") -> "Watch":
+        """For a call that may be either of two."""
+        rules = sorted({*self.rules, *other.rules}, key=lambda rule: rule.position)
+        return replace(self, steps={*self.steps, *other.steps}, rules=rules)
+
     def applied(self, decision: Decision, completed: list[CompiledRule]) -> Decision:
         """The walk's decision, overruled by these rules where they go further."""
         for rule in reversed(completed):
@@ -108,4 +113,5 @@ def watch_of(policy: CompiledPolicy, call: ToolCall, now: float) -> Watch | None
 
 def approved(decision: Decision, reason: str) -> Decision:
     """A held call's decision, once a person has let it through."""
-    return replace(decision, verdict="allow" if decision.cleaned is None else "sanitize", reason=reason)
+    verdict: Verdict = "allow" if decision.cleaned is None else "sanitize"
+    return replace(decision, verdict=verdict, reason=reason, forbid_self_approval=False)

@@ -24,6 +24,11 @@ class Outcome(Struct, frozen=True):
         return self.verdict not in ("allow", "audit")
 
     @property
+    def sternness(self) -> tuple[int, bool]:
+        """Of two holds, the one that fewer people may lift goes further."""
+        return _WEIGHTS[self.verdict], bool(self.rule and self.rule.rule.forbid_self_approval)
+
+    @property
     def reason(self) -> str:
         return f"{self.rule.title}: {self.words}" if self.rule else self.words
 
@@ -32,7 +37,7 @@ def furthest(outcomes: list[Outcome]) -> Outcome:
     """The first of those that go furthest."""
     if len(outcomes) == 1:
         return outcomes[0]
-    first = max(outcomes, key=lambda outcome: _WEIGHTS[outcome.verdict])
+    first = max(outcomes, key=lambda outcome: outcome.sternness)
     if first.verdict != "pending_approval":
         return first
     return replace(first, cleaned=next((each.cleaned for each in outcomes if each.cleaned is not None), None))
@@ -59,7 +64,8 @@ def overrule(decision: Decision, limit: Outcome, *, in_shadow: bool) -> Decision
         if decision.verdict in ("allow", "audit") and weight >= _WEIGHTS[decision.shadow_verdict or "allow"]:
             return _shadowed(tool_name, limit)
         return _noting(decision, limit)
-    if weight < _WEIGHTS[decision.verdict] or limit.verdict == decision.verdict == "pending_approval":
+    reached = _WEIGHTS[decision.verdict], decision.forbid_self_approval
+    if limit.sternness < reached or (limit.sternness == reached and limit.verdict == "pending_approval"):
         return decision
     if decision.shadow_verdict and not limit.changes_traffic:
         return decision
@@ -87,6 +93,7 @@ def _decision(tool_name: str, outcome: Outcome) -> Decision:
         cleaned=outcome.cleaned,
         stage="egress" if rule.lists else None,
         rule_index=rule.index,
+        forbid_self_approval=rule.rule.forbid_self_approval and outcome.verdict == "pending_approval",
     )
 
 
@@ -97,4 +104,5 @@ def _shadowed(tool_name: str, outcome: Outcome) -> Decision:
         reason=f"[shadow] would {outcome.verdict}: {outcome.reason}",
         shadow_verdict=outcome.verdict,
         cleaned=None,
+        forbid_self_approval=False,
     )

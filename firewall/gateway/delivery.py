@@ -12,6 +12,7 @@ from firewall.gateway.http import Connection
 from firewall.gateway.judge import Judge
 from firewall.gateway.offloading import HEAVY_TO_READ, on_a_thread, reading
 from firewall.gateway.providers import returned_headers
+from firewall.net.client import Response
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.pipeline.replies import ReplyFilter, Steps
 from firewall.wire import sse
@@ -21,21 +22,18 @@ from firewall.wire.errors import Refusal
 _KEEP_ALIVE_SECONDS = 20
 
 
-async def read_whole(reply: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    while chunk := await reply.content.readany():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            message = f"The upstream's reply is larger than the limit of {MAX_BODY_BYTES >> 20} MB."
-            raise Refusal(502, "upstream_unreadable", message)
-    return bytes(body)
+async def read_whole(reply: Response) -> bytes:
+    if (body := await reply.read(MAX_BODY_BYTES)) is None:
+        message = f"The upstream's reply is larger than the limit of {MAX_BODY_BYTES >> 20} MB."
+        raise Refusal(502, "upstream_unreadable", message)
+    return body
 
 
-async def unchanged(connection: Connection, reply: aiohttp.ClientResponse) -> None:
+async def unchanged(connection: Connection, reply: Response) -> None:
     await connection.respond(reply.status, returned_headers(reply.raw_headers), await read_whole(reply))
 
 
-async def charged(connection: Connection, reply: aiohttp.ClientResponse, judge: Judge, bill: Bill) -> None:
+async def charged(connection: Connection, reply: Response, judge: Judge, bill: Bill) -> None:
     """A reply that costs money, and can hold no call."""
     body = await read_whole(reply)
     await reading(len(body), partial(bill.meter.read_unparsed, body))
@@ -45,9 +43,10 @@ async def charged(connection: Connection, reply: aiohttp.ClientResponse, judge: 
 
 
 async def filtered(
-    connection: Connection, reply: aiohttp.ClientResponse, reply_filter: ReplyFilter, judge: Judge, bill: Bill
+    connection: Connection, reply: Response, reply_filter: ReplyFilter, judge: Judge, bill: Bill
 ) -> None:
     quiet_since, headers = time.monotonic(), returned_headers(reply.raw_headers)
+    together = judge.exchange.settings.on_response_deny == "reject"
 
     async def send(data: bytes) -> None:
         nonlocal quiet_since
@@ -55,6 +54,18 @@ async def filtered(
         if not connection.started:
             await connection.start(reply.status, headers)
         await connection.write(data)
+
+    async def keep_alive() -> None:
+        if reply_filter.is_stream:
+            await send(sse.KEEP_ALIVE)
+        # JSON may begin with spaces. They settle the reply's status, so they come late, and never ahead of a block.
+        elif not together and time.monotonic() - quiet_since >= _KEEP_ALIVE_SECONDS:
+            await send(b" ")
+
+    async def finish(body: bytes) -> None:
+        if connection.started:
+            return await connection.write(body, last=True)
+        return await connection.respond(reply.status, headers, body)
 
     async def take(steps: Steps, deliver: Callable[[bytes], Awaitable[None]] = send) -> None:
         is_heavy = reply_filter.waiting_bytes > HEAVY_TO_READ
@@ -64,8 +75,7 @@ async def filtered(
             else:
                 if bill.is_owed and bill.meter.is_over:
                     await bill.charge()
-                keep_alive = partial(send, sse.KEEP_ALIVE) if reply_filter.is_stream else None
-                step.apply(await judge.settle(step.decide, step.size, keep_alive=keep_alive))
+                step.apply(await judge.settle(step.decide, step.size, keep_alive=keep_alive, together=together))
                 await judge.commit()
 
     async def read_while_holding() -> bytes:
@@ -92,4 +102,4 @@ async def filtered(
         await take(reply_filter.end())
         await connection.write(b"", last=True)
     else:
-        await take(reply_filter.end(), partial(connection.respond, reply.status, headers))
+        await take(reply_filter.end(), finish)

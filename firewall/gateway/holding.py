@@ -21,42 +21,65 @@ if TYPE_CHECKING:
 
 
 class Hold:
-    """`rulings` are what `decide` gave, with all but the held ones recorded. They are changed in place."""
+    """`rulings` are what `decide` gave, with all but the held ones recorded. They are changed in place.
 
-    def __init__(self, judge: "Judge", decide: Callable[[], list[Ruling]], rulings: list[Ruling], size: int) -> None:
+    Calls that go `together` reach the agent only if all of them pass.
+    """
+
+    def __init__(
+        self, judge: "Judge", decide: Callable[[], list[Ruling]], rulings: list[Ruling], size: int, *, together: bool
+    ) -> None:
         self._judge, self._exchange = judge, judge.exchange
         self._decide, self._rulings, self._size = decide, rulings, size
+        self._together = together
 
     async def settle(self, seconds: float, keep_alive: KeepAlive | None) -> None:
         loop = asyncio.get_running_loop()
         deadline = loop.time() + seconds
         while True:
             may_wait = loop.time() < deadline and not self._judge.node.approvals.is_draining
-            # No approval is used while another call keeps the reply waiting: the agent may yet hang up.
-            looks_first = may_wait and sum(ruling.is_held for ruling in self._rulings) > 1
-            waiting = (looks_first and await self._ask(use=False)) or await self._ask(use=True)
+            # No approval is used while another call keeps the reply waiting: the agent may never get it.
+            looks_first = (may_wait or self._together) and len(self._held) > 1 and not self._is_lost
+            waiting = await self._ask(use=False) if looks_first else set()
+            if self._is_lost or (waiting and not may_wait):
+                for ruling in self._held:
+                    if ruling.approval_id not in waiting:
+                        await self._give_up(ruling, "another call of the same reply does not pass")
+                return
+            waiting = waiting or await self._ask(use=True)
             if not (waiting and may_wait):
                 return
             await self._judge.commit()
             await self._judge.node.approvals.wait(waiting, deadline, keep_alive)
             await self._judge_again()
 
+    @property
+    def _held(self) -> list[Ruling]:
+        return [ruling for ruling in self._rulings if ruling.is_held]
+
+    @property
+    def _is_lost(self) -> bool:
+        return self._together and any(ruling.decision.verdict == "deny" for ruling in self._rulings)
+
     async def _ask(self, *, use: bool) -> set[int]:
         """Settle each held call that has its answer, and give the approvals that the others wait for."""
         waiting = set()
-        for ruling in [each for each in self._rulings if each.is_held]:
+        for ruling in self._held:
             call = await offloading.judging(self._size, partial(held_calls.held_call, self._exchange, ruling))
             try:
                 approval = await self._judge.node.approvals.ask(call, use=use)
             except CannotHold as why:
-                held_calls.deny(ruling, f"it needs approval, but {why}")
-                await self._judge.record(ruling, self._size)
+                await self._give_up(ruling, str(why))
                 continue
             if approval.status == Status.PENDING:
                 waiting.add(approval.pk)
             if use or approval.status != Status.APPROVED:
                 await self._apply(approval, ruling)
         return waiting
+
+    async def _give_up(self, ruling: Ruling, why: str) -> None:
+        held_calls.give_up(ruling, why)
+        await self._judge.record(ruling, self._size)
 
     async def _apply(self, approval: Approval, ruling: Ruling) -> None:
         if approval.status == Status.PENDING and ruling.approval_id == approval.pk:
@@ -67,7 +90,7 @@ class Hold:
             ruling.decision = limits.approved(ruling.decision, reason)
             await sequences.count(self._exchange, ruling, approved=True)
         elif approval.status == Status.REJECTED:
-            held_calls.deny(ruling, f"a reviewer rejected it{f': {approval.note}' if approval.note else ''}")
+            held_calls.reject(ruling, approval.note)
         await self._judge.record(ruling, self._size)
 
     async def _judge_again(self) -> None:

@@ -32,7 +32,8 @@ class Judge:
         self, node: "Node", grant: Grant, secret: str, exchange: Exchange, admit_again: Callable[[], Awaitable["Judge"]]
     ) -> None:
         self.node, self.grant, self.secret, self.exchange = node, grant, secret, exchange
-        self._admit_again, self._admitted_caller = admit_again, exchange.caller
+        # A hook that has its own way to know the caller puts it here.
+        self.admit_again = admit_again
 
     async def call(
         self,
@@ -95,7 +96,13 @@ class Judge:
                 await self._fetch(need)
 
     async def settle(
-        self, decide: Callable[[], list[Ruling]], size: int, *, hold: bool = True, keep_alive: KeepAlive | None = None
+        self,
+        decide: Callable[[], list[Ruling]],
+        size: int,
+        *,
+        hold: bool = True,
+        keep_alive: KeepAlive | None = None,
+        together: bool = False,
     ) -> list[Ruling]:
         """Decide some calls, count them, hold those that wait for a person, and record them. The caller commits."""
         decided = await self.run(decide, size)
@@ -110,16 +117,13 @@ class Judge:
                 await self.record(ruling, size)
         if is_held:
             seconds = self.exchange.settings.approval_wait_seconds if hold else 0
-            await Hold(self, decide, decided, size).settle(seconds, keep_alive)
+            await Hold(self, decide, decided, size, together=together).settle(seconds, keep_alive)
         return decided
 
     async def renew(self) -> None:
         """After a wait, go on as a request that arrived now would. Raises `Refusal` if it would not be admitted."""
-        fresh, exchange = await self._admit_again(), self.exchange
-        # A hook's payload may have named the caller since.
-        if exchange.caller is self._admitted_caller:
-            exchange.caller = self._admitted_caller = fresh.exchange.caller
-        self.grant, exchange.subject = fresh.grant, fresh.grant.subject
+        fresh, exchange = await self.admit_again(), self.exchange
+        self.grant, exchange.subject, exchange.caller = fresh.grant, fresh.grant.subject, fresh.exchange.caller
         exchange.settings, exchange.facts = fresh.exchange.settings, fresh.exchange.facts
 
     async def record(self, ruling: Ruling, size: int) -> None:

@@ -14,7 +14,8 @@ from firewall.gateway.http import Connection
 from firewall.gateway.judge import Judge
 from firewall.gateway.routes import Route
 from firewall.models import RemovedCall
-from firewall.net.guard import AddressRefused
+from firewall.net import failures
+from firewall.net.client import Response
 from firewall.pipeline.calls import CallJudge
 from firewall.pipeline.replies import ReplyFilter
 from firewall.pipeline.requests import ModelRequest, check_standing, judge_request, read_request, unreadable_request
@@ -52,9 +53,10 @@ class Relay:
             raise _failure(provider.name, fault) from None
         finally:
             # The agent hung up or the reply broke off, and what was used so far is paid for all the same.
-            if bill and bill.is_owed:
+            if bill and (bill.is_owed or exchange.entries.charges):
                 connection.stop_watching()
-                await bill.charge()
+                if bill.is_owed:
+                    await bill.charge()
                 await self._judge.commit()
 
     async def _open_bill(self, request: ModelRequest, provider: providers.Provider) -> Bill:
@@ -73,7 +75,8 @@ class Relay:
         connection, route, secret = self._connection, self._route, self._judge.secret
         answered = await self._answer_removed_calls(request) if route.wire is RESPONSES else []
         url = provider.url(route, connection.scope["query_string"], secret)
-        headers, body = provider.headers(route, connection, secret), request.body()
+        headers = provider.headers(route, connection, secret, self._judge.grant.identity.is_verified)
+        body = request.body()
         asking = usage.asking_for_usage(request.document, body) if self._is_capped and route.wire is CHAT else None
         connection.cancel_on_hangup()
         async with await self._send(url, headers, asking or body, bill) as reply:
@@ -94,7 +97,7 @@ class Relay:
                     return await self._deliver(second, judge, bill)
         return await connection.respond(reply.status, providers.returned_headers(reply.raw_headers), error)
 
-    async def _send(self, url: URL, headers: dict[str, str], body: bytes, bill: Bill | None) -> aiohttp.ClientResponse:
+    async def _send(self, url: URL, headers: dict[str, str], body: bytes, bill: Bill | None) -> Response:
         is_owed = False
         try:
             reply = await self._client.request(self._connection.scope["method"], url, headers, body or None)
@@ -140,7 +143,7 @@ class Relay:
         return list(owed) if self._route.generates and history.conversation_id(request.document) else []
 
     async def _deliver(
-        self, reply: aiohttp.ClientResponse, judge: CallJudge | None, bill: Bill | None, *, hides_usage: bool = False
+        self, reply: Response, judge: CallJudge | None, bill: Bill | None, *, hides_usage: bool = False
     ) -> None:
         route = self._route
         if 300 <= reply.status < 400:
@@ -169,18 +172,9 @@ def _check_models(grant: Grant, models: list[str]) -> None:
 
 
 def _failure(upstream: str, fault: Exception) -> Refusal:
-    """Says what kind of failure it was. The client's own messages hold the URL, which may hold a credential."""
-    cause = fault.os_error if isinstance(fault, aiohttp.ClientConnectorError) else fault
-    if isinstance(cause, AddressRefused):
-        return Refusal(502, "upstream_refused", f'The upstream "{upstream}" may not be called. {cause}')
+    message = f'The upstream "{upstream}" {failures.describe(fault)}.'
+    if failures.refusal_in(fault):
+        return Refusal(502, "upstream_refused", message)
     if isinstance(fault, TimeoutError):
-        return Refusal(504, "upstream_timeout", f'The upstream "{upstream}" did not answer in time.', retry=True)
-    if isinstance(fault, aiohttp.ClientSSLError):
-        what = "has a TLS certificate that is not trusted, or does not speak TLS"
-    elif isinstance(fault, aiohttp.ClientConnectorDNSError):
-        what = "cannot be reached: its host name does not resolve"
-    elif isinstance(fault, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError):
-        what = "cannot be reached"
-    else:
-        what = "broke off its reply"
-    return Refusal(502, "upstream_unreachable", f'The upstream "{upstream}" {what}.', retry=True)
+        return Refusal(504, "upstream_timeout", message, retry=True)
+    return Refusal(502, "upstream_unreachable", message, retry=True)

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, Payload, ToolCall
+from firewall.engine.limits import watch_of
 from firewall.pipeline.exchange import Exchange, denies
 from firewall.pipeline.offers import Offer
 from firewall.pipeline.records import OwedAnswer, storable
@@ -16,6 +17,8 @@ from firewall.wire.responses.history import answer_to
 from firewall.wire.tools import Tool
 
 _HELD_READING = "clients could read it in two ways, and one of them needs approval"
+
+_Judged = tuple[ToolCall, Decision]
 
 
 class CallJudge:
@@ -30,20 +33,14 @@ class CallJudge:
 
     def decide(self, calls: list[Call], size: int) -> list[Ruling]:
         """`size` is that of the bytes that the calls came in."""
-        exchange, rulings = self.exchange, []
-        for call in calls:
-            if is_too_large(call.payload, size):
-                judged, decision = too_large(exchange, exchange.call_of(call.tool, "response"))
-            else:
-                judged, decision = self._decide(call)
-            can_clean = call.cleanable and not call.payload.fault
-            rulings.append(ruling_on(exchange, judged, decision, call_id=call.call_id, can_clean=can_clean))
-        return rulings
+        return [self._rule_on(call, size) for call in calls]
 
     def apply(self, calls: list[Call], rulings: list[Ruling]) -> None:
         """Write the recorded rulings on their calls."""
         if self.exchange.settings.on_response_deny == "reject":
-            self._rejection = next((ruling.refusal() for ruling in rulings if not ruling.passes), None)
+            # Not one that was only given up for another's sake, if there is a choice.
+            refused = sorted((each for each in rulings if not each.passes), key=lambda each: each.decision.overruled)
+            self._rejection = refused[0].refusal() if refused else None
         for call, ruling in zip(calls, rulings, strict=True):
             call.cleaned, call.refusal = ruling.cleaned, ruling.message
             history_id = call.item_type and (self._conversation or call.history_id)
@@ -57,30 +54,55 @@ class CallJudge:
         if self._rejection:
             raise self._rejection
 
-    def _decide(self, call: Call) -> tuple[ToolCall, Decision]:
-        """The sternest ruling on any reading of the call."""
-        own = self._decide_reading(call.tool, call.payload)
-        cleanings: list[tuple[ToolCall, Decision]] = []
-        for tool, payload in () if denies(own[1]) else self._other_readings(call):
-            judged, decision = self._decide_reading(tool, payload)
-            # A misread name is no tool at all, unless the request or a rule knows it.
-            if tool == call.tool or decision.named or tool.name in self._offer.by_name:
-                if denies(decision):
-                    return judged, decision
-                # A person is shown one reading, and so cannot approve another.
-                if decision.verdict == "pending_approval" and own[1].verdict != "pending_approval":
-                    return judged, self.exchange.overruled(decision, _HELD_READING)
-                if decision.verdict == "sanitize":
-                    cleanings.append((judged, decision))
-        if not cleanings:
-            return own
-        # A reading that is part of the arguments is cleaned there. Writing the call out afresh does away with the rest.
-        value = _with_parts(
-            call.payload.value, {id(judged.payload.value): ruling.cleaned for judged, ruling in cleanings}
-        )
+    def _rule_on(self, call: Call, size: int) -> Ruling:
+        exchange, others = self.exchange, []
+        if is_too_large(call.payload, size):
+            judged, decision = too_large(exchange, exchange.call_of(call.tool, "response"))
+        else:
+            judged, decision = own = self._decide_reading(call.tool, call.payload)
+            if decision.verdict != "deny" and (readings := self._other_readings(call)):
+                others = [self._decide_reading(*reading) for reading in readings]
+                judged, decision = self._sternest(call, own, [each for each in others if self._is_a_tool(call, *each)])
+        can_clean = call.cleanable and not call.payload.fault
+        ruling = ruling_on(exchange, judged, decision, call_id=call.call_id, can_clean=can_clean)
+        for other, _ in others:
+            if watch := watch_of(exchange.subject.policy, other, exchange.clock()):
+                ruling.watch = ruling.watch.joined(watch) if ruling.watch else watch
+        return ruling
+
+    def _is_a_tool(self, call: Call, reading: ToolCall, decision: Decision) -> bool:
+        """A misread name is no tool at all, unless the request or a rule knows it."""
+        return reading.name == call.tool.name or decision.named or reading.name in self._offer.by_name
+
+    def _sternest(self, call: Call, own: _Judged, others: list[_Judged]) -> _Judged:
+        """The ruling on a call, given that on its plain reading and those on the others."""
+        if denied := next((other for other in others if other[1].verdict == "deny"), None):
+            return denied
+        judged, decision = own
+        holds = [other for other in others if other[1].verdict == "pending_approval"]
+        parts = _parts_of(call.payload.value) if holds else ()
+        for reading, held in holds:
+            # A person is shown the plain reading, and so cannot approve what is not in it.
+            is_namesake = reading.payload is call.payload
+            is_part = held.tool_name == decision.tool_name and id(reading.payload.value) in parts
+            if not (is_namesake or is_part):
+                return reading, self.exchange.overruled(held, _HELD_READING)
+            if decision.verdict != "pending_approval" or held.forbid_self_approval:
+                decision = structs.replace(held, tool_name=decision.tool_name, cleaned=decision.cleaned)
+        if cleanings := [other for other in others if other[1].cleaned is not None]:
+            judged, decision = cleanings[0] if decision.verdict in ("allow", "audit") else (judged, decision)
+            return judged, structs.replace(decision, cleaned=self._cleaned(call, cleanings))
+        # What a rule in shadow would deny is noted only where nothing is enforced.
+        if decision.verdict in ("allow", "audit"):
+            return next((each for each in (own, *others) if denies(each[1])), own)
+        return judged, decision
+
+    def _cleaned(self, call: Call, cleanings: list[_Judged]) -> Any:
+        """A reading that is part of the arguments is cleaned there. Writing the call afresh does away with the rest."""
+        parts = {id(reading.payload.value): decision.cleaned for reading, decision in cleanings}
+        value = _with_parts(call.payload.value, parts)
         _, again = self._decide_reading(call.tool, Payload(value, call.payload.fault))
-        judged, decision = own if own[1].verdict in ("sanitize", "pending_approval") else cleanings[0]
-        return judged, structs.replace(decision, cleaned=value if again.cleaned is None else again.cleaned)
+        return value if again.cleaned is None else again.cleaned
 
     def _other_readings(self, call: Call) -> list[Reading]:
         if call.tool in self._offer.passed or call.tool.hosted:
@@ -89,7 +111,7 @@ class CallJudge:
         namesakes = [tool for tool in self._offer.by_name.get(call.tool.name, ()) if not tool.hosted]
         return [*call.other_readings, *((tool, call.payload) for tool in namesakes if tool != call.tool)]
 
-    def _decide_reading(self, tool: Tool, payload: Payload) -> tuple[ToolCall, Decision]:
+    def _decide_reading(self, tool: Tool, payload: Payload) -> _Judged:
         judged = self.exchange.call_of(tool, "response", payload)
         decision = self.exchange.decide(judged)
         refusal = None if decision.verdict == "deny" or tool in self._offer.passed else self._refusal_of(tool)
@@ -108,6 +130,12 @@ class CallJudge:
             decision = self.exchange.decide(self.exchange.call_of(called, "inbound"))
             return decision if denies(decision) else None
         return None
+
+
+def _parts_of(value: Any) -> set[int]:
+    """The identities of the entries that other readings are made of: an action, or those of a batch."""
+    entries = value.values() if isinstance(value, dict) else ()
+    return {id(part) for entry in entries for part in (entry if isinstance(entry, list) else [entry])}
 
 
 def _with_parts(value: Any, parts: dict[int, Any]) -> Any:

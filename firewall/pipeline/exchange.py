@@ -128,10 +128,11 @@ class Exchange:
 
     def overruled(self, decision: Decision, reason: str) -> Decision:
         """A denial for a reason that the engine cannot know. Shadow mode only notes it."""
+        denial = structs.replace(decision, verdict="deny", shadow_verdict=None, cleaned=None, overruled=True)
         if self.settings.shadow_mode:
             reason = f"[shadow] would deny: {reason}"
-            return structs.replace(decision, verdict="audit", shadow_verdict="deny", reason=reason, cleaned=None)
-        return structs.replace(decision, verdict="deny", shadow_verdict=None, reason=reason, cleaned=None)
+            denial = structs.replace(denial, verdict="audit", shadow_verdict="deny")
+        return structs.replace(denial, reason=reason)
 
     def denial(self, call: ToolCall, reason: str) -> Decision:
         """The same, for a call that no rule is asked about."""
@@ -156,7 +157,7 @@ class Exchange:
         surface, shadow_verdict = decision.stage or call.stage, decision.shadow_verdict or ""
         group = self.group(surface, decision.verdict, (outcome_of(call, decision),), shadow_verdict=shadow_verdict)
         record = self.record_group(call_group_id(group), group, decision.reason)
-        record.facts = self.facts.recorded(call, subject.store_arguments, approval_id, approver)
+        record.facts = self.facts.recorded(call, subject.store_arguments, approval_id, approver, decision.overruled)
         record.arguments, record.arguments_gaps, record.result_digest = arguments, gaps, result_digest
         record.call_id = storable(call_id)
         if call.destination and subject.store_arguments:

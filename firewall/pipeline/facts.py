@@ -25,6 +25,8 @@ class RecordedFacts(Struct, omit_defaults=True):
     working_directory: str = ""
     approval_id: int = 0
     approver: str = ""
+    # The denial was the firewall's own, and not the policy's.
+    overruled: bool = False
 
 
 class LiveFacts(Facts):
@@ -45,9 +47,11 @@ class LiveFacts(Facts):
     def learn(self, need: FactNeeded, answer: Answer) -> None:
         self._answers.setdefault(digest(need.call.payload.value), {})[need.lookup] = answer
 
-    def recorded(self, call: ToolCall, with_values: bool, approval_id: int = 0, approver: str = "") -> str | None:
+    def recorded(
+        self, call: ToolCall, with_values: bool, approval_id: int = 0, approver: str = "", overruled: bool = False
+    ) -> str | None:
         attributes = call.caller.attributes
-        if not (self._answers or self.spent or attributes or call.working_directory or approval_id):
+        if not (self._answers or self.spent or attributes or call.working_directory or approval_id or overruled):
             return None
 
         def is_kept(value: Any) -> bool:
@@ -63,5 +67,6 @@ class LiveFacts(Facts):
             working_directory=call.working_directory if is_kept(call.working_directory) else "",
             approval_id=approval_id,
             approver=approver,
+            overruled=overruled,
         )
         return jsontext.dumps(facts).decode()

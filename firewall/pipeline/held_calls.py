@@ -60,13 +60,21 @@ def held_call(exchange: Exchange, ruling: Ruling) -> HeldCall:
         rule_id=decision.rule_id,
         rule_label=storable(decision.rule_label),
         reason=storable(decision.reason, MAX_TEXT),
-        forbid_self_approval=any(
-            rule.forbid_self_approval and rule.id == decision.rule_id for rule in exchange.settings.rules
-        ),
+        forbid_self_approval=decision.forbid_self_approval,
     )
 
 
-def deny(ruling: Ruling, why: str) -> None:
+def reject(ruling: Ruling, note: str) -> None:
+    _deny(ruling, f"a reviewer rejected it: {note}" if note else "a reviewer rejected it")
+
+
+def give_up(ruling: Ruling, why: str) -> None:
+    """The firewall denies a call that it cannot take through to an approval."""
+    _deny(ruling, f"it needs approval, but {why}")
+    ruling.decision, ruling.approval_id = structs.replace(ruling.decision, overruled=True), 0
+
+
+def _deny(ruling: Ruling, why: str) -> None:
     held = ruling.decision
     # A block message names a rule and adds this. With no rule to name, it gives the whole reason.
     message = "" if held.rule_index is None else f"{why[0].upper()}{why[1:].rstrip('.')}."
@@ -83,6 +91,7 @@ def carry_over(ruling: Ruling, fresh: Ruling) -> bool:
     if ruling.is_pending:
         # What held it may be a sequence, which the fresh ruling has not been counted against.
         held = now if fresh.is_pending else structs.replace(before, cleaned=now.cleaned, rule_index=None)
+        held = structs.replace(held, forbid_self_approval=held.forbid_self_approval or before.forbid_self_approval)
         ruling.call, ruling.decision, ruling.watch = fresh.call, held, fresh.watch
         return False
     if now.cleaned in (None, before.cleaned) and (ruling.approver or not fresh.is_pending):

@@ -76,7 +76,9 @@ class ReplyFilter:
         return iter(()) if self._gave_up else self._guarded(self._finish())
 
     def error_frame(self, error: JsonObject) -> bytes:
-        return self._stream.error_frame(error) if self._stream else b""
+        if self._stream:
+            return self._stream.error_frame(error)
+        return b"" if self._gave_up else jsontext.dumps(error)
 
     def _guarded(self, steps: Steps) -> Steps:
         try:

@@ -11,17 +11,12 @@ from firewall.services.replay_facts import Row
 from firewall.services.replay_report import UNCHANGED, Finding
 from firewall.services.rule_names import name_of
 
-# How the engine begins its reasons for a denial.
-_BY_POLICY = ("rule ", "no rule ", "the skill ", "the provider runs ")
-
 
 def settled_apart(row: Row, group: Group, facts: RecordedFacts) -> Finding | None:
     """The finding for an event that no policy decided. None for any other."""
     # All that is kept of arguments past the size limit.
     is_unread = row.arguments_gaps and row.arguments == "{}"
-    if not is_unread and (not group.denies or group.is_offer or facts.approval_id):
-        return None
-    if row.reason.removeprefix("[shadow] would deny: ").startswith(_BY_POLICY) and not is_unread:
+    if not (is_unread or facts.overruled):
         return None
     # Any policy refuses a forged session. But another may not ask for the cleaning that a hook could not do.
     tool = group.tools[0]

@@ -23,7 +23,6 @@ class Row(Struct, gc=False):
 
     id: int
     group_id: int
-    reason: str
     request_id: str
     run_id: str
     user: str

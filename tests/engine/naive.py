@@ -6,6 +6,7 @@ from datetime import datetime
 from fractions import Fraction
 
 UNSURE = "unsure"
+STERNNESS = ["allow", "audit", "sanitize", "pending_approval", "deny"]
 ADDRESS = re.compile(r"[a-z]+@[a-z]+\.com")
 
 
@@ -20,9 +21,11 @@ def fits(rule, call):
     if not call["server"]:
         forms.append(call["name"])
     by_full_name = any(glob_matches(rule["tool_name_glob"], form) for form in forms)
-    by_bare_name = rule["verdict"] in ("deny", "sanitize") and glob_matches(rule["tool_name_glob"], bare)
-    skill = call["skill"] or call["server"]
-    return (by_full_name or by_bare_name) and glob_matches(rule.get("skill_name_glob", "*"), skill), by_full_name
+    guards = rule["verdict"] not in ("allow", "audit")
+    by_bare_name = guards and glob_matches(rule["tool_name_glob"], bare)
+    skills = [call["skill"] or call["server"], *([call["server"]] if guards and call["server"] else [])]
+    by_skill = any(glob_matches(rule.get("skill_name_glob", "*"), skill) for skill in skills)
+    return (by_full_name or by_bare_name) and by_skill, by_full_name
 
 
 def leaves(value):
@@ -95,39 +98,58 @@ def in_force(policy, call, now):
             yield rule
 
 
-def decide(policy, call, now):
-    """(verdict, what shadow mode kept from happening, rule id)."""
+def matching(rules, call):
+    """Each rule that fits and whose condition is not false, with its answer and whether it may end the walk."""
+    for rule in rules:
+        applies, by_full_name = fits(rule, call)
+        answer = applies and holds({"all": rule["args_match"]["clauses"]}, call)
+        if answer is True or (answer == UNSURE and rule["verdict"] != "allow"):
+            yield rule, answer, by_full_name or not call["server"]
+
+
+def sternest(outcomes):
+    """The first (verdict, rule) of those that go furthest."""
+    return max(outcomes, key=lambda each: (STERNNESS.index(each[0]), each[1].get("forbid_self_approval", False)))
+
+
+def walk(policy, call, now, noted):
+    rules = list(in_force(policy, call, now))
+    for cap, _, _ in matching([rule for rule in rules if rule["verdict"] == "cap_cost"], call):
+        if call["spent"][cap["cap_cost_scope"]] >= cap["cap_cost_cents"]:
+            if not cap.get("shadow"):
+                return "deny", cap
+            noted.append(("deny", cap))
+
     readable = isinstance(call["arguments"], dict)
     dirty = readable and any(isinstance(leaf, str) and ADDRESS.search(leaf) for leaf in leaves(call["arguments"]))
     cleaning = "deny" if not readable else "sanitize" if dirty else None
-    cleaner = marker = None
-    noted = []
-    verdict, decider = policy["default_verdict"], None
-    for rule in in_force(policy, call, now):
-        applies, by_full_name = fits(rule, call)
-        answer = applies and holds({"all": rule["args_match"]["clauses"]}, call)
-        if answer is False or (answer == UNSURE and rule["verdict"] == "allow"):
-            continue
+    cleaned, marks, last = [], [], (policy["default_verdict"], {})
+    for rule, answer, may_end in matching([rule for rule in rules if rule["verdict"] != "cap_cost"], call):
+        verdict = cleaning if rule["verdict"] == "sanitize" else rule["verdict"]
         if rule.get("shadow"):
-            noted.append((cleaning if rule["verdict"] == "sanitize" else rule["verdict"], rule["id"]))
+            noted += [(verdict, rule)] if verdict else []
         elif rule["verdict"] == "sanitize":
-            cleaner = cleaner or rule["id"]
-            if answer is True and rule["tool_name_glob"] != "*" and (by_full_name or not call["server"]):
-                verdict, decider = "allow", rule["id"]
+            cleaned += [(verdict, rule)] if verdict else []
+            if answer is True and rule["tool_name_glob"] != "*" and may_end:
+                last = "allow", rule
                 break
-        elif rule["verdict"] == "audit" and answer == UNSURE:
-            marker = marker or rule["id"]
+        elif (verdict == "audit" and answer == UNSURE) or (verdict == "pending_approval" and not may_end):
+            marks.append((verdict, rule))
         else:
-            verdict, decider = rule["verdict"], rule["id"]
+            last = verdict, rule
             break
-    if verdict != "deny" and cleaner and cleaning:
-        verdict, decider = cleaning, cleaner
-    elif verdict != "deny" and marker:
-        verdict, decider = "audit", marker
-    if verdict in ("deny", "sanitize"):
-        return ("audit", verdict, decider) if policy["shadow_mode"] else (verdict, None, decider)
-    for would in ("deny", "sanitize", "audit"):
-        for noted_verdict, rule_id in noted:
-            if noted_verdict == would and (would != "audit" or verdict == "allow"):
-                return "audit", None if would == "audit" else would, rule_id
-    return verdict, None, decider
+    return last if last[0] == "deny" else sternest([*cleaned, *marks, last])
+
+
+def decide(policy, call, now):
+    """(verdict, what shadow mode kept from happening, rule id)."""
+    noted = []
+    verdict, rule = ("deny", {}) if call["skill_mode"] == "block" else walk(policy, call, now, noted)
+    if call["skill_mode"] == "quarantine":
+        verdict, rule = sternest([(verdict, rule), ("pending_approval", {})])
+    if verdict not in ("allow", "audit"):
+        return ("audit", verdict, rule.get("id")) if policy["shadow_mode"] else (verdict, None, rule.get("id"))
+    would, shadow_rule = sternest([("allow", {}), *noted])
+    if STERNNESS.index(would) > STERNNESS.index(verdict):
+        return "audit", None if would == "audit" else would, shadow_rule["id"]
+    return verdict, None, rule.get("id")

@@ -1,4 +1,5 @@
 import random
+from decimal import Decimal
 
 import pytest
 
@@ -7,6 +8,8 @@ from firewall.engine.call import Caller, Payload, ToolCall
 from firewall.engine.compiler import compile_policy
 from firewall.engine.decide import decide
 from firewall.engine.explain import explain
+from firewall.engine.facts import Facts
+from firewall.engine.schema import CAP_SCOPES
 from firewall.engine.stored import replay, stored_arguments
 from firewall.engine.validation import parse_policy
 from tests.engine import naive
@@ -38,7 +41,7 @@ def some_clause(rng, depth=0):
 
 
 def some_rule(rng, number):
-    verdict = rng.choice(["allow", "audit", "deny", "sanitize"])
+    verdict = rng.choice([*naive.STERNNESS, "cap_cost"])
     clauses = [some_clause(rng) for _ in range(rng.choice([0, 0, 1, 1, 2]))]
     rule = {"id": number, "tool_name_glob": rng.choice(GLOBS), "verdict": verdict, "args_match": {"clauses": clauses}}
     optional = {
@@ -50,7 +53,12 @@ def some_rule(rng, number):
         "expires_at": rng.choice([PAST, FUTURE]),
     }
     rule |= {field: value for field, value in optional.items() if rng.random() < 0.18}
-    return rule | {"sanitize": {"presets": ["email"]}} if verdict == "sanitize" else rule
+    settings = {
+        "sanitize": {"sanitize": {"presets": ["email"]}},
+        "pending_approval": {"forbid_self_approval": rng.random() < 0.5},
+        "cap_cost": {"cap_cost_cents": rng.choice([5, 10]), "cap_cost_scope": rng.choice(CAP_SCOPES)},
+    }
+    return rule | settings.get(verdict, {})
 
 
 def some_policy(rng):
@@ -77,6 +85,8 @@ def some_call(rng):
         "namespace": group if spelling == "namespace" else "",
         "server": group if spelling == "server" else "",
         "skill": rng.choice(["", "", "ops-kit"]),
+        "skill_mode": rng.choice(["allow"] * 8 + ["quarantine", "block"]),
+        "spent": {scope: Decimal(rng.choice([0, 0, 5, 11])) for scope in CAP_SCOPES},
         "stage": rng.choice(["response", "mcp"]),
         "role": rng.choice([None, "admin", "guest"]),
         "arguments": arguments if rng.random() < 0.9 else rng.choice(['{"a": ', '{"a": 1, "a": 2}', "[1]"]),
@@ -84,9 +94,9 @@ def some_call(rng):
 
 
 def as_tool_call(call):
-    where = {field: call[field] for field in ("namespace", "server", "skill")}
-    payload = Payload.of_arguments(call["arguments"])
-    return ToolCall(call["name"], call["stage"], payload, caller=Caller(role=call["role"]), **where)
+    where = {field: call[field] for field in ("namespace", "server", "skill", "skill_mode")}
+    payload, facts = Payload.of_arguments(call["arguments"]), Facts(spent=call["spent"])
+    return ToolCall(call["name"], call["stage"], payload, caller=Caller(role=call["role"]), facts=facts, **where)
 
 
 def cases(seed):

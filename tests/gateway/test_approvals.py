@@ -1,9 +1,6 @@
 """Calls that wait for a person, through a running gateway."""
 
-import json
-import socket
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -153,12 +150,42 @@ def test_the_calls_of_one_reply_wait_together(agent_under, model, later):
     assert turn.result().calls == [calls[0], calls[2]]
 
 
+def test_where_one_refusal_blocks_the_reply_no_approval_is_wasted(agent_under, model):
+    rules = [{"tool_name_glob": "wipe", "verdict": "deny", "label": "never"}, HOLD]
+    agent = agent_under({"rules": rules, "approval_wait_seconds": 0, "on_response_deny": "reject"})
+    both = [REFUND, ("pay__refund", {"amount": 5})]
+
+    def error_for(calls):
+        model.says(calls=calls)
+        return agent.relay("chat", replies.request("chat")).json().get("error", {}).get("message")
+
+    assert 'rule "never"' in error_for([REFUND, ("wipe", {})])
+    assert agent.api.list("firewall/approvals") == []
+    error_for(both)
+    second, first = waiting(agent.api, 2)
+    decide(agent.api, first["id"])
+    assert f"approval {second['id']}" in error_for(both)
+    decide(agent.api, second["id"])
+    assert error_for(both) is None
+
+
+def test_self_approval_is_forbidden_if_any_rule_that_holds_the_call_says_so(agent_under):
+    strict = {**HOLD, "forbid_self_approval": True}
+    always = {"window_seconds": 60, "steps": [{"match": "*"}]}
+    for name, rules in {
+        "sequence": [HOLD, {**strict, "sequence": always}],
+        "sequences": [{**strict, "sequence": always}, {**HOLD, "sequence": always}],
+        "egress": [HOLD, {**strict, "stage": "egress", "egress": {"deny": ["*"]}}],
+    }.items():
+        agent = agent_under({"name": name, "rules": rules})
+        approval_id = refund(agent, {"url": "https://example.com"})["approval_id"]
+        assert agent.api.get(f"firewall/approvals/{approval_id}")["forbid_self_approval"], name
+
+
 def test_a_client_that_hangs_up_leaves_its_approval_unused(agent_under, model):
-    agent, body = agent_under([HOLD]), json.dumps(replies.request("chat", stream=True))
+    agent = agent_under([HOLD])
     model.says(calls=[REFUND])
-    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: x\r\nX-Callgate-Key: {agent.key}\r\n"
-    with socket.create_connection(("127.0.0.1", urlsplit(agent.url).port), timeout=60) as client:
-        client.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+    with agent.about_to_hang_up(replies.request("chat", stream=True)) as client:
         while b"keep-alive\n\n" not in client.recv(65536):
             pass
     decide(agent.api, waiting(agent.api)[0]["id"])

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import replies
 from tests.support.agent import Agent, add_upstreams
-from tests.support.pipeline import rule
+from tests.support.pipeline import rule, when
 from tests.support.server import running_server, wait_for
 from tests.support.upstream import BREAK
 
@@ -150,6 +150,16 @@ def test_hanging_up_or_a_broken_stream_escapes_nothing(agent_under, model):
     model.sends(head, BREAK)
     agent.relay("chat", replies.request("chat", stream=True))
     assert runs_of(agent)[0]["estimated"] == 2
+
+
+def test_hanging_up_while_the_reply_is_judged_escapes_nothing(agent_under, model):
+    agent = agent_under([rule("shell", args_match=when("lookup.slow", "eq", 1))])
+    agent.api.create("firewall/lookups", name="slow", url=f"{model.url}/slow", select="$.answer")
+    model.sends(paid_reply("chat", [CALL]))
+    model.sends(threading.Event())
+    with agent.about_to_hang_up(replies.request("chat")):
+        wait_for(lambda: len(model.requests) == 2)
+    assert [run["cost_cents"] for run in wait_for(partial(runs_of, agent))] == [COST]
 
 
 @pytest.mark.parametrize(("on_deny", "status"), [("rewrite", 200), ("reject", 400)])

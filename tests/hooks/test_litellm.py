@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -6,6 +7,7 @@ from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support import replies
 from tests.support.hooks import ask, chat_call, litellm, litellm_reply
+from tests.support.server import wait_for
 
 NONE = {"action": "NONE"}
 
@@ -81,6 +83,29 @@ def test_litellms_user_and_team_are_the_caller_and_each_user_has_a_run(agent_und
     ben, ann = agent.events()
     assert (ben["user"], ann["user"]) == ("ben", "ann")
     assert ben["run_id"] != ann["run_id"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "field", "role"),
+    [("none", "user_id", "boss"), ("none", "end_user_id", ""), ("header", "end_user_id", "boss")],
+)
+def test_a_client_that_names_itself_gains_no_role(agent_under, workspace_api, mode, field, role):
+    workspace_api.create("callers", user="ann", role="boss")
+    agent = agent_under([], identity={"mode": mode})
+    litellm_reply(agent, "deploy", {}, request_data={f"user_api_key_{field}": "ann"})
+    assert [(event["user"], event["caller_role"]) for event in agent.events()] == [("ann", role)]
+
+
+def test_litellms_user_is_looked_up_again_after_a_wait(agent_under):
+    interns = {"tool_name_glob": "*", "verdict": "deny", **rules.when("caller.role", "eq", "intern")}
+    agent = agent_under([interns, {"tool_name_glob": "*", "verdict": "pending_approval"}])
+    caller = agent.api.create("callers", user="cy", role="operator")
+    with ThreadPoolExecutor() as threads:
+        reply = threads.submit(litellm_reply, agent, "deploy", {}, request_data={"user_api_key_user_id": "cy"})
+        [held] = wait_for(lambda: agent.events(verdict="pending_approval"))
+        agent.api.patch(f"callers/{caller['id']}", role="intern")
+        agent.api.patch(f"firewall/approvals/{held['approval_id']}", status="approved")
+        assert reply.result()["action"] == "BLOCKED"
 
 
 def test_litellms_user_does_not_stand_in_for_a_session(agent_under):

@@ -1,6 +1,9 @@
 """An agent's side of a running gateway."""
 
 import json
+import socket
+from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from tests.support import replies
 
@@ -32,6 +35,15 @@ class Agent:
     def stream(self, api):
         url, body = self.url + replies.PATHS[api], replies.request(api, stream=True)
         return self.api.server.http.stream("POST", url, json=body, headers=self._headers())
+
+    @contextmanager
+    def about_to_hang_up(self, chat_request):
+        """Gives the socket that the request went out on."""
+        body = json.dumps(chat_request)
+        head = f"POST {replies.PATHS['chat']} HTTP/1.1\r\nHost: x\r\nX-Callgate-Key: {self.key}\r\n"
+        with socket.create_connection(("127.0.0.1", urlsplit(self.url).port), timeout=60) as client:
+            client.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+            yield client
 
     def evaluate(self, **fields):
         return self.post("/api/v1/firewall/evaluate", fields)

@@ -27,11 +27,14 @@ class LiteLLM(Hook):
         judge = await self.node.admit(self.connection, headers=headers, on_hook=True)
         exchange, named = judge.exchange, wire.proxy_user(self.document)
         mode, caller = judge.grant.identity.mode, exchange.caller
-        if caller.fault or mode in ("signed_session", "jwt") or (mode == "header" and headers.get(b"x-user-id")):
+        if caller.fault or judge.grant.identity.is_verified or (mode == "header" and headers.get(b"x-user-id")):
             exchange.caller = structs.replace(caller, attributes=named.attributes | caller.attributes)
         else:
-            exchange.caller = await self.node.identities.named(judge.grant, named.user, attributes=named.attributes)
+            exchange.caller = await self.node.identities.named(
+                judge.grant, named.user, attributes=named.attributes, is_vouched=named.is_known or mode == "header"
+            )
             exchange.run_id = run_name(headers, "", "", exchange.caller.user, self.node.clock())
+        judge.admit_again = self.admit
         return judge
 
     async def rule(self, judge: Judge) -> JsonObject:
@@ -73,7 +76,7 @@ class LiteLLM(Hook):
             judged, decision = rulings.decide_call(exchange, exchange.call_of(call.tool, "mcp", call.payload), size)
             return rulings.ruling_on(exchange, judged, decision, call_id=call.call_id)
 
-        decided = await judge.settle(lambda: [decide(call) for call in calls], size)
+        decided = await judge.settle(lambda: [decide(call) for call in calls], size, together=True)
         await judge.commit()
         for call, ruling in zip(calls, decided, strict=True):
             call.refusal, call.cleaned = ruling.message, ruling.cleaned
