@@ -38,14 +38,14 @@ SIDEBAR = (
     Place("Approvals", "approval_list", "hand-raised", Role.DEVELOPER),
     Place("Events", "event_list", "queue-list", Role.DEVELOPER),
     Place("Runs", "run_list", "play-circle", Role.DEVELOPER),
-    Place("Policies", "policy_list", "shield-check", Role.MEMBER),
-    Place("Discovered Tools", "tool_list", "wrench-screwdriver", Role.MEMBER),
-    Place("Presets", "preset_list", "square-3-stack-3d", Role.MEMBER),
+    Place("Policies", "policy_list", "shield-check", Role.MEMBER, "Protect"),
+    Place("Discovered Tools", "tool_list", "wrench-screwdriver", Role.MEMBER, "Protect"),
+    Place("Presets", "preset_list", "square-3-stack-3d", Role.MEMBER, "Protect"),
+    Place("Skills", "skill_list", "puzzle-piece", Role.MEMBER, "Protect", tab_from=Role.ADMIN),
     Place("Keys", "key_list", "key", Role.DEVELOPER, "Connect"),
-    Place("Hooks", "hook_setup", "link", Role.DEVELOPER, "Connect"),
     Place("Upstreams", "upstream_list", "cloud", Role.ADMIN, "Connect"),
     Place("MCP servers", "server_list", "server-stack", Role.ADMIN, "Connect"),
-    Place("Skills", "skill_list", "puzzle-piece", Role.MEMBER, "Connect", tab_from=Role.ADMIN),
+    Place("Hooks", "hook_setup", "link", Role.DEVELOPER, "Connect"),
     Place("Callers", "caller_list", "identification", Role.DEVELOPER, "Connect"),
     Place("Members", "member_list", "users", Role.ADMIN, "Workspace"),
     Place("Settings", "settings", "cog-6-tooth", Role.ADMIN, "Workspace"),
@@ -53,16 +53,23 @@ SIDEBAR = (
 
 ONLY_BY_JUMP = (
     CHECKLIST,
+    Place("Approval history", "approval_history", "hand-raised", Role.DEVELOPER),
     Place("API tokens", "token_list", "command-line", Role.MEMBER),
     Place("Webhooks", "webhook_list", "bell-alert", Role.ADMIN),
     Place("Prices", "price_list", "banknotes", Role.ADMIN),
     Place("Lookups", "lookup_list", "document-magnifying-glass", Role.ADMIN),
     Place("Audit log", "audit_log", "clipboard-document-list", Role.ADMIN),
     Place("New rule", "rule_start", "plus", Role.DEVELOPER, "Action"),
+    Place("New policy", "policy_create", "plus", Role.DEVELOPER, "Action"),
     Place("Test a call", "test_start", "beaker", Role.DEVELOPER, "Action"),
     Place("New key", "key_create", "plus", Role.DEVELOPER, "Action"),
     Place("Add upstream", "upstream_create", "plus", Role.ADMIN, "Action"),
     Place("Add MCP server", "server_create", "plus", Role.ADMIN, "Action"),
+    Place("Add skill", "skill_create", "plus", Role.DEVELOPER, "Action"),
+    Place("Import callers", "caller_import", "arrow-up-tray", Role.ADMIN, "Action"),
+    Place("Add lookup", "lookup_create", "plus", Role.ADMIN, "Action"),
+    Place("Add price", "price_create", "plus", Role.ADMIN, "Action"),
+    Place("Add webhook", "webhook_create", "plus", Role.ADMIN, "Action"),
     Place("Invite a member", "invitation_create", "plus", Role.ADMIN, "Action"),
 )
 
@@ -92,7 +99,9 @@ class Navigation:
             for workspace in self.workspaces
             if workspace.pk != self.membership.workspace_id
         ]
-        return [*(link._replace(group="") for link in self._links(SIDEBAR)), *self._links(ONLY_BY_JUMP), *elsewhere]
+        pages = [link._replace(group="") for link in self._links(SIDEBAR)]
+        security = Link("Password and two-factor sign-in", reverse("mfa_index"), "lock-closed", "Account")
+        return [*pages, *self._links(ONLY_BY_JUMP), security, *elsewhere]
 
     @cached_property
     def workspaces(self) -> list[Workspace]:

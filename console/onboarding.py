@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from firewall.models import Key, Policy, Upstream
+from firewall.models import Key, McpServer, Policy, Upstream
 from firewall.services import event_search
 from firewall.services.event_filter import EventFilter
 from firewall.services.event_records import EventRecord
@@ -16,22 +16,28 @@ EVENTS_OF_A_REQUEST = 5
 @dataclass(frozen=True)
 class Progress:
     upstream: Upstream | None
+    server: McpServer | None
     policy: Policy | None
     key: Key | None
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
         default_policy = Policy.objects.filter(workspace=workspace, is_default=True).first()
-        return cls(workspace.upstreams.first(), default_policy, workspace.keys.last())
+        return cls(workspace.upstreams.first(), workspace.mcp_servers.first(), default_policy, workspace.keys.last())
 
     @property
     def has_rule(self) -> bool:
         return self.policy is not None and self.policy.enabled and self.policy.rule_count > 0
 
     @property
+    def has_way_in(self) -> bool:
+        """Hooks need nothing added, so whoever went on to make a key has chosen."""
+        return bool(self.upstream or self.server or self.key)
+
+    @property
     def step(self) -> str:
         """The first that is still to do."""
-        done = {"provider": self.upstream, "rule": self.has_rule, "key": self.key}
+        done = {"way_in": self.has_way_in, "rule": self.has_rule, "key": self.key}
         return next((name for name, is_done in done.items() if not is_done), "call")
 
 

@@ -28,12 +28,15 @@ def demo(host: str, port: int, data: Path | None) -> None:
         startup.check_secret()
         import uvloop
 
-        from console.demo import run, workspace
+        from console.demo import run, tour, workspace
 
         def announce(sample: workspace.Sample) -> None:
             worker.embed()
             click.echo(f"Callgate is serving at {server.url_of(listener)}")
-            click.echo(f"Sign in as {workspace.EMAIL} with the password {sample.password}")
+            click.echo(f"Sign in as {tour.EMAIL} with the password {sample.password}")
+            click.echo("\nWhat to look at:")
+            for stop in tour.stops_for(sample.owner):
+                click.echo(f"  {stop.title:36}{server.url_of(listener)}{stop.url}")
 
         click.echo("Sending a week of sample traffic through the gateway…")
         uvloop.run(run.run(listener, announce))

@@ -7,11 +7,19 @@ from typing import Any
 
 from aiohttp import web
 
+# Stands in for a chat service, so that the sample webhook has somewhere to deliver to.
+CHAT_PATH = "/chat/security"
+
 
 def application() -> web.Application:
     app = web.Application()
     app.router.add_post("/v1/chat/completions", _complete)
+    app.router.add_post(CHAT_PATH, _take_message)
     return app
+
+
+async def _take_message(request: web.Request) -> web.Response:
+    return web.Response(text="ok")
 
 
 async def _complete(request: web.Request) -> web.Response:

@@ -59,7 +59,11 @@ async def _live_through_a_week(agents: Agents, ticket_agent: TicketAgent, ops_ag
     for moment in moments:
         await agents.take_turn(url, moment)
         await ticket_agent.maybe_take_turn(url, moment)
+    for when, step in agents.episodes(url):
+        moment = when
+        await step
     moment = time.time()
+    await ticket_agent.converse(url, moment, "alice", pries=True)
     await ops_agent.ask(url)
     server.should_exit = True
     await serving

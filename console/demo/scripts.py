@@ -99,3 +99,13 @@ DATA = Script(
 )
 
 SCRIPTS = (CODING, SUPPORT, DATA)
+
+# Takes the coding agent's turns, and asks a hook where that one goes through the relay.
+CLAUDE_CODE_KEY = "claude-code"
+
+# Runs that each meet a limit, whatever chance does with the others.
+EPISODES = {
+    "research-payments": (CODING, ["Read", "WebFetch", "mcp__slack__post_message"]),
+    "ticket-sweep": (SUPPORT, ["helpdesk__get_ticket"] * 3),
+    "flaky-test-loop": (CODING, ["Bash", "Read", "Edit"] * 5),
+}

@@ -5,18 +5,20 @@ import json
 import math
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import aiohttp
 
-from console.demo.scripts import SCRIPTS, Script
+from console.demo.scripts import CLAUDE_CODE_KEY, CODING, EPISODES, SCRIPTS, Script, Turn
 
 _HISTORY_SECONDS = 7 * 86_400
 _BUSIEST_GAP_SECONDS = 160
 _LIVE_GAP_SECONDS = 20
 _RUN_SECONDS = 1800
+_EPISODES_SECONDS = 300
+_SHARE_ON_HOOKS = 0.2
 _JSON_TYPES = {str: "string", int: "integer", list: "array"}
 
 
@@ -26,13 +28,14 @@ class Agents:
         self._chance = random.Random(0)
 
     def past_moments(self) -> Iterator[float]:
-        """Times over the past week, busier by day than by night."""
+        """Times over the past week, busier by day than by night. Use grows, which also keeps the start short."""
         now = time.time()
         moment = now - _HISTORY_SECONDS
-        while moment < now:
+        while moment < now - _EPISODES_SECONDS:
             yield moment
             busyness = 0.58 - 0.42 * math.cos((moment - 7200) / 86_400 * math.tau)
-            moment += self._chance.expovariate(busyness / _BUSIEST_GAP_SECONDS)
+            uptake = 0.1 + 0.9 * (1 - (now - moment) / _HISTORY_SECONDS) ** 3
+            moment += self._chance.expovariate(busyness * uptake / _BUSIEST_GAP_SECONDS)
 
     async def keep_working(self, gateway_url: str) -> None:
         while True:
@@ -43,7 +46,28 @@ class Agents:
     async def take_turn(self, gateway_url: str, moment: float) -> None:
         [script] = self._chance.choices(SCRIPTS, [each.weight for each in SCRIPTS])
         [turn] = self._chance.choices(script.turns, [each.weight for each in script.turns])
-        run = f"{script.key}-{int(moment // _RUN_SECONDS):x}"
+        period = f"{int(moment // _RUN_SECONDS):x}"
+        if script is CODING and self._chance.random() < _SHARE_ON_HOOKS:
+            await self._ask_hook(gateway_url, turn, f"session-{period}")
+        else:
+            await self._ask_model(gateway_url, script, turn, f"{script.key}-{period}")
+
+    def episodes(self, gateway_url: str) -> Iterator[tuple[float, Awaitable[None]]]:
+        """Each step with its time, in the last minutes."""
+        steps = [(run, script, tool) for run, (script, tools) in EPISODES.items() for tool in tools]
+        start = time.time() - _EPISODES_SECONDS
+        for number, (run, script, tool) in enumerate(steps):
+            turn = next(each for each in script.turns if each.tool == tool)
+            yield start + _EPISODES_SECONDS * number / len(steps), self._ask_model(gateway_url, script, turn, run)
+
+    async def _ask_hook(self, gateway_url: str, turn: Turn, session: str) -> None:
+        call = {"tool_name": turn.tool, "tool_input": turn.arguments}
+        body = {"hook_event_name": "PreToolUse", "session_id": session, "cwd": "/srv/shop", **call}
+        headers = {"X-Callgate-Key": self._keys[CLAUDE_CODE_KEY]}
+        async with self._session.post(f"{gateway_url}/hooks/claude-code", json=body, headers=headers) as reply:
+            await reply.read()
+
+    async def _ask_model(self, gateway_url: str, script: Script, turn: Turn, run: str) -> None:
         headers = {"Authorization": f"Bearer {self._keys[script.key]}", "X-Callgate-Run-Id": run}
         messages = [{"role": "user", "content": json.dumps({"tool": turn.tool, "arguments": turn.arguments})}]
         left_out = {script.occasional_tool} - {turn.tool} if self._chance.random() < 0.95 else set()

@@ -3,17 +3,15 @@
 import secrets
 from typing import Any, NamedTuple
 
-from console.demo import limits, spending
-from console.demo.scripts import CODING, DATA, SUPPORT
+from console.demo import limits, model, spending
+from console.demo.scripts import CLAUDE_CODE_KEY, CODING, DATA, SUPPORT
+from console.demo.tour import EMAIL, WORKSPACE
 from firewall.models import Policy
 from firewall.packs import catalogue
-from firewall.services import keys, policies, rules, upstreams
+from firewall.services import keys, policies, rules, upstreams, webhooks
 from firewall.services.policy_loading import stored_document
 from workspaces.models import Membership, Role
 from workspaces.services import workspaces
-
-NAME = "Acme (demo)"
-EMAIL = "demo@example.com"
 
 _RULES: dict[str, list[dict[str, Any]]] = {
     CODING.key: [
@@ -46,11 +44,13 @@ class Sample(NamedTuple):
 def create(model_url: str) -> Sample:
     """Replaces the sample workspace of an earlier run."""
     password = secrets.token_urlsafe(9)
-    for earlier in Membership.objects.filter(user__email=EMAIL, workspace__name=NAME, role=Role.OWNER):
+    for earlier in Membership.objects.filter(user__email=EMAIL, workspace__name=WORKSPACE, role=Role.OWNER):
         workspaces.delete_workspace(actor=earlier)
-    owner = workspaces.bootstrap(name=NAME, email=EMAIL, password=password, role=Role.OWNER)
+    owner = workspaces.bootstrap(name=WORKSPACE, email=EMAIL, password=password, role=Role.OWNER)
     owner.user.set_password(password)
     owner.user.save()
+    events = ["approval.requested", "approval.decided", "tool.changed"]
+    webhooks.create_webhook(actor=owner, name="Security channel", url=model_url + model.CHAT_PATH, events=events)
     upstreams.create_upstream(actor=owner, name="Scripted model", kind="openai", base_url=f"{model_url}/v1")
     by_key = {
         CODING.key: _from_template("coding", owner, is_default=True),
@@ -62,6 +62,7 @@ def create(model_url: str) -> Sample:
             position = rules.position_to_take_effect(stored_document(by_key[name]), rule)
             rules.add_rule(by_key[name], rule, actor=owner, position=position)
     spending.set_up(by_key, owner)
+    by_key[CLAUDE_CODE_KEY] = by_key[CODING.key]
     secret_of = {
         name: keys.create_key(actor=owner, name=name, firewall_policy=each)[1] for name, each in by_key.items()
     }

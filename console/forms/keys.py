@@ -9,11 +9,21 @@ from console.forms import key_identity
 from console.forms.fields import LinesField
 from firewall.models import Key, Policy
 from firewall.models.identity import IdentitySettings
-from workspaces.models import NAME_LENGTH, Membership, Role, User
+from workspaces.models import NAME_LENGTH, Membership, Role, User, Workspace
 
 
 class KeyNameForm(forms.Form):
     name = forms.CharField(max_length=NAME_LENGTH, widget=forms.TextInput({"placeholder": "e.g. support-agent"}))
+
+
+class FirstKeyForm(KeyNameForm):
+    """The checklist's: a name, and the servers that were added a step before."""
+
+    def __init__(self, *args: Any, workspace: Workspace) -> None:
+        names = list(workspace.mcp_servers.values_list("name", flat=True))
+        super().__init__(*args, initial={"name": "my-agent", "mcp_servers": names})
+        if names:
+            self.fields["mcp_servers"] = _names_field(names, "MCP servers that it reaches")
 
 
 class PolicyChoice(forms.ModelChoiceField[Policy]):
@@ -35,9 +45,7 @@ class KeyForm(KeyNameForm):
         label="Client addresses", help_text="One to a line. Leave empty for any.", example="10.0.0.0/8"
     )
     role = forms.CharField(label="Caller role", required=False, help_text="Any word. Rules can test it as caller.role.")
-    hook_denial = forms.ChoiceField(
-        label="On AgentRun’s hook, a blocked call is", choices=Key.HookDenial.choices, required=False
-    )
+    hook_denial = forms.ChoiceField(label="A blocked call is", choices=Key.HookDenial.choices, required=False)
 
     def __init__(self, *args: Any, actor: Membership, key: Key | None = None) -> None:
         super().__init__(*args)
@@ -91,7 +99,11 @@ class KeyForm(KeyNameForm):
 
     def _add_names(self, field: str, names: Iterable[str], key: Key | None, label: str, help_text: str) -> None:
         # The name of something deleted stays on offer: dropping the last one would lift the key's limit.
-        choices = [(name, name) for name in dict.fromkeys([*names, *(getattr(key, field) if key else [])])]
-        self.fields[field] = forms.MultipleChoiceField(
-            label=label, choices=choices, required=False, widget=forms.CheckboxSelectMultiple, help_text=help_text
-        )
+        self.fields[field] = _names_field([*names, *(getattr(key, field) if key else [])], label, help_text)
+
+
+def _names_field(names: list[str], label: str, help_text: str = "") -> forms.MultipleChoiceField:
+    choices = [(name, name) for name in dict.fromkeys(names)]
+    return forms.MultipleChoiceField(
+        label=label, choices=choices, required=False, widget=forms.CheckboxSelectMultiple, help_text=help_text
+    )

@@ -24,6 +24,12 @@ _ANSWER = "lookup-"
 _REPEATED = re.compile(r"([0-9]{1,9})\s*[x×]\s+(\S.*)")
 
 
+class _OptionalJsonField(forms.JSONField):
+    def prepare_value(self, value: Any) -> Any:
+        """Django would show an empty field as `null`."""
+        return "" if value is None else super().prepare_value(value)
+
+
 class SampleCallForm(forms.Form):
     tool_name = forms.CharField(
         widget=forms.TextInput(
@@ -41,7 +47,9 @@ class SampleCallForm(forms.Form):
     key = forms.CharField(label="Key name", required=False)
     user = forms.CharField(required=False)
     role = forms.CharField(required=False)
-    attributes = forms.JSONField(label="Caller attributes", required=False, widget=code_area(1, '{"team": "billing"}'))
+    attributes = _OptionalJsonField(
+        label="Caller attributes", required=False, widget=code_area(1, '{"team": "billing"}')
+    )
     spent_cents = forms.CharField(
         label="Spent so far, in US dollars", required=False, widget=forms.TextInput({"inputmode": "decimal"})
     )

@@ -4,10 +4,11 @@ import functools
 import secrets
 from datetime import UTC, datetime
 from typing import Any, Protocol
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from django import template
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -101,6 +102,17 @@ def chip(label: str, remove_url: str) -> dict[str, Any]:
 @register.inclusion_tag("components/pager.html")
 def pager(next_url: str | None, first_url: str | None = None) -> dict[str, Any]:
     return {"next_url": next_url, "first_url": first_url}
+
+
+@register.inclusion_tag("components/search.html")
+def search(label: str, value: str, placeholder: str = "") -> dict[str, Any]:
+    return {"label": label, "value": value, "placeholder": placeholder or label}
+
+
+@register.simple_tag(takes_context=True)
+def events_button(context: template.Context, **filters: object) -> SafeString:
+    url = f"{reverse('event_list', args=[context['workspace'].pk])}?{urlencode(filters, errors='replace')}"
+    return format_html('<a class="button" href="{}">{}View events</a>', url, icon("queue-list"))
 
 
 @register.simple_tag

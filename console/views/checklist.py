@@ -4,9 +4,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from console import links
-from console.forms.keys import KeyNameForm
+from console.forms.keys import FirstKeyForm
 from console.onboarding import Progress, telling_event
-from console.snippets import snippets_for
+from console.snippets.keys import snippets_for
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_on, render_form, submitted
 from firewall.models import Key
@@ -19,7 +19,7 @@ TEMPLATE = "onboarding/checklist.html"
 
 @requires(Role.DEVELOPER)
 def checklist(request: WorkspaceRequest) -> HttpResponse:
-    form = KeyNameForm(submitted(request), initial={"name": "my-agent"})
+    form = FirstKeyForm(submitted(request), workspace=request.workspace)
     if form.is_valid():
         with errors_on(form):
             key, secret = keys.create_key(actor=request.membership, **form.cleaned_data)

@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from console import links
-from console.hook_snippets import hook_snippets
+from console.snippets.hooks import hook_snippets
 from console.views.access import WorkspaceRequest, requires
 from workspaces.models import Role
 

@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST
 
 from console import links
 from console.forms.keys import KeyForm
-from console.snippets import snippets_for
+from console.snippets.keys import snippets_for
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.paging import page_of
 from console.views.responses import errors_as_messages, errors_on, redirect_to, render_form, submitted, url_of
@@ -37,6 +37,8 @@ def key_create(request: WorkspaceRequest) -> HttpResponse:
                 "back_url": back_url,
             }
             return render(request, "keys/created.html", context)
+    if not form.is_bound:
+        form.initial["mcp_servers"] = request.GET.getlist("server")
     return render_form(request, "keys/form.html", {"form": form, "back_url": back_url})
 
 

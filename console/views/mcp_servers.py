@@ -5,10 +5,20 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from console import links, mcp_snippets
+from console import links
 from console.forms.mcp_servers import McpServerForm
+from console.snippets import mcp as mcp_snippets
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.responses import errors_as_messages, errors_on, redirect_to, render_form, submitted, url_of
+from console.views.responses import (
+    errors_as_messages,
+    errors_on,
+    next_url,
+    redirect_to,
+    redirect_to_url,
+    render_form,
+    submitted,
+    url_of,
+)
 from firewall.models import McpServer
 from firewall.services import mcp_servers, probes
 from workspaces.models import Role
@@ -30,8 +40,9 @@ def server_create(request: WorkspaceRequest) -> HttpResponse:
             server = mcp_servers.create_server(actor=request.membership, **form.changes())
             probes.probe_now(server, actor=request.membership)
             messages.success(request, f"Added “{server.name}”.")
-            return redirect_to(request, "server_detail", server.pk)
-    return render_form(request, "servers/form.html", {"form": form, "back_url": url_of(request, "server_list")})
+            return redirect_to_url(request, next_url(request, url_of(request, "server_detail", server.pk)))
+    context = {"form": form, "back_url": next_url(request, url_of(request, "server_list"))}
+    return render_form(request, "servers/form.html", context)
 
 
 @requires(Role.ADMIN)

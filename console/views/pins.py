@@ -9,8 +9,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from console import links, mcp_snippets
+from console import links
 from console.forms.mcp_servers import AUTH_LABELS
+from console.snippets import mcp as mcp_snippets
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_as_messages, redirect_to, url_of, wants_fragment
 from firewall.models import McpServer, PinnedTool

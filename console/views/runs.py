@@ -55,7 +55,6 @@ def run_detail(request: WorkspaceRequest, run: int) -> HttpResponse:
             (name, count, links.only(**own, **dict([facet_of(name)]), is_offer=False))
             for name, count in _in_order(found.outcomes)
         ],
-        "events_url": links.only(**own),
         # Every request offers its tools again, which says nothing of how the run went.
         "steps": [step for step in steps if not (step.event and step.event.is_offer)],
         "rule_names": rule_names(workspace_id, rule_ids),

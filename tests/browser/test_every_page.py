@@ -1,6 +1,7 @@
 """Every page, full and empty: nothing serious for axe, nothing against the CSP, and nothing wider than a phone."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.browser.conftest import Site
 from tests.console.role_table import PAGES, SIGNED_IN
@@ -78,7 +79,7 @@ def test_errors_menus_and_dialogs(page, site, theme):
     page.get_by_role("button", name="Save key").click()
     page.locator("[aria-invalid]").wait_for()
 
-    for opener in ("Workspace:", "Account:", "Jump to", "Revoke key"):
+    for opener in ("Workspace:", "Account:", "Jump to", "Connect", "Revoke key"):
         page.get_by_role("button", name=opener).first.click()
         assert serious_faults(page) == [], opener
         page.keyboard.press("Escape")
@@ -86,3 +87,10 @@ def test_errors_menus_and_dialogs(page, site, theme):
     page.set_viewport_size(NARROW)
     page.get_by_role("button", name="Open navigation").click()
     assert serious_faults(page) == []
+
+
+def test_the_longest_sidebar_fits_a_small_laptop(page, server):
+    page.set_viewport_size({"width": 1366, "height": 660})
+    page.goto(f"/w/{server.new_workspace().workspace_id}/start")
+    expect(page.get_by_role("link", name="Get started")).to_be_visible()
+    assert page.locator("#sidebar").evaluate("sidebar => sidebar.scrollHeight <= sidebar.clientHeight")

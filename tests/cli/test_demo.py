@@ -1,3 +1,4 @@
+import html
 import re
 
 from tests.support.server import instance, wait_for
@@ -27,4 +28,10 @@ def test_the_demo_has_a_week_of_real_traffic_and_a_way_in(tmp_path):
         assert {approval["status"] for approval in listed("approvals")} == {"pending", "approved", "rejected"}
         dearest = listed("runs", order="cost")[0]
         assert dearest["cost_cents"] >= dearest["caps"][0]["cap_cost_cents"] > 0
+        assert listed("events", tool_name="Bash", surface="mcp"), "no hook was asked"
+        assert {server["health"] for server in listed("mcp_servers")} == {"up"}
+        overview = demo.http.get(demo.url, follow_redirects=True).text
+        stops = re.findall(r'<li><a href="([^"]+)"', overview.partition("What to look at")[2].partition("</ul>")[0])
+        assert [url for url in stops if 'class="empty"' in demo.http.get(demo.url + html.unescape(url)).text] == []
+        assert len(stops) == 6
         assert {tool["coverage"] for tool in listed("discovered-tools")} == {"covered", "gap"}

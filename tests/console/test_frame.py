@@ -7,6 +7,9 @@ from django.urls import reverse
 from firewall.services.policies import create_policy
 from workspaces.models import Membership, Role
 
+DAILY = "Get started, Overview, Approvals, Events, Runs"
+PROTECT = "Policies, Discovered Tools, Presets"
+
 
 def home_of(client, membership):
     return client.get(reverse("workspace_home", args=[membership.workspace_id]), follow=True)
@@ -15,12 +18,9 @@ def home_of(client, membership):
 @pytest.mark.parametrize(
     ("role", "labels"),
     [
-        ("member", "Policies, Discovered Tools, Presets"),
-        ("developer", "Get started, Overview, Events, Policies, Discovered Tools, Presets, Keys"),
-        (
-            "admin",
-            "Get started, Overview, Events, Policies, Discovered Tools, Presets, Keys, Upstreams, Members, Settings",
-        ),
+        ("member", f"{PROTECT}, Skills"),
+        ("developer", f"{DAILY}, {PROTECT}, Skills, Keys, Hooks, Callers"),
+        ("admin", f"{DAILY}, {PROTECT}, Keys, Upstreams, MCP servers, Hooks, Callers, Members, Settings"),
     ],
 )
 def test_the_sidebar_holds_what_the_role_may_open(signed_in, cast, role, labels):

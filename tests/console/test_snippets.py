@@ -1,10 +1,13 @@
 import ast
+import json
 
 import pytest
 
-from console.snippets import snippets_for
+from console.snippets.keys import snippets_for
 from firewall.services.keys import create_key
+from firewall.services.mcp_servers import create_server
 from firewall.services.upstreams import create_upstream
+from firewall.wire import signed_sessions
 
 
 @pytest.fixture
@@ -47,4 +50,25 @@ def test_with_passthrough_the_client_keeps_its_own_credential(first_snippet, kin
 
 def test_with_no_upstream_curl_comes_first(developer):
     key, secret = create_key(actor=developer, name="agent")
-    assert [snippet.name for snippet in snippets_for(key, "http://gate", secret) if not snippet.lacks] == ["curl"]
+    usable = [snippet.name for snippet in snippets_for(key, "http://gate", secret) if not snippet.lacks]
+    assert usable == ["curl", "hooks", "wrap"]
+
+
+def test_a_key_with_servers_leads_with_mcp_and_says_how_to_sign(admin):
+    create_server(actor=admin, name="tickets", endpoint="http://127.0.0.1:1/mcp")
+    identity = {"mode": "signed_session", "secret": "s" * 32}
+    key, secret = create_key(actor=admin, name="agent", mcp_servers=["tickets"], identity=identity)
+    first, *_, signing = snippets_for(key, "http://gate", secret)
+
+    entry = json.loads(first.text)["mcpServers"]["callgate"]
+    assert (entry["url"], entry["headers"]["X-Callgate-Key"]) == ("http://gate/mcp", secret)
+    assert "X-Callgate-Session" in entry["headers"]
+    app = {}
+    exec(signing.text, app)
+    assert signed_sessions.verify("s" * 32, app["mint_session"]("s" * 32, "alice")).user == "alice"
+
+
+def test_a_key_for_hooks_alone_is_shown_no_other_way_in(admin):
+    create_server(actor=admin, name="tickets", endpoint="http://127.0.0.1:1/mcp")
+    key, secret = create_key(actor=admin, name="agent", hook_servers=["tickets"])
+    assert [snippet.name for snippet in snippets_for(key, "http://gate", secret)] == ["hooks"]

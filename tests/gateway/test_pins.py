@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from console import mcp_snippets
 from console.snippets import PLACEHOLDER
+from console.snippets import mcp as mcp_snippets
 from firewall.models import McpServer
 from tests.support.agent import Agent
 from tests.support.listing_server import listing_server, tool

@@ -9,7 +9,7 @@ import yaml
 
 from bench.gateways.peers import LITELLM_OFFLINE
 from bench.gateways.processes import install, running
-from console import hook_snippets
+from console.snippets import hooks as hook_snippets
 from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support import replies

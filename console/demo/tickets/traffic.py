@@ -9,13 +9,13 @@ from contextlib import suppress
 import aiohttp
 
 from console.demo.tickets import script
-from firewall.services import callers, keys, lookups, mcp_servers, policies
+from firewall.services import callers, keys, lookups, mcp_servers, policies, probes
 from firewall.wire import signed_sessions
 from firewall.wire.mcp import headers, messages, protocol
 from workspaces.models import Membership
 
 # Of the demo's turns, how many are a conversation with this agent.
-_SHARE_OF_TURNS = 0.02
+_SHARE_OF_TURNS = 0.03
 _LIVE_GAP_SECONDS = 90
 _META = {protocol.VERSION_KEY: protocol.STATELESS_VERSION, protocol.CAPABILITIES_KEY: {}}
 
@@ -26,7 +26,7 @@ class TicketAgent:
         self._key, self._session_secret = "", secrets.token_hex()
 
     def set_up(self, owner: Membership, desk_url: str, desk_token: str) -> None:
-        mcp_servers.create_server(actor=owner, **script.server(desk_url, desk_token))
+        probes.probe_now(mcp_servers.create_server(actor=owner, **script.server(desk_url, desk_token)), actor=owner)
         lookups.create_lookup(actor=owner, **script.lookup(desk_url, desk_token))
         for caller in script.callers():
             callers.create_caller(actor=owner, **caller)
@@ -41,17 +41,21 @@ class TicketAgent:
     async def keep_working(self, gateway_url: str) -> None:
         while True:
             with suppress(aiohttp.ClientError):
-                await self._converse(gateway_url, time.time())
+                await self._take_turn(gateway_url, time.time())
             await asyncio.sleep(self._chance.expovariate(1 / _LIVE_GAP_SECONDS))
 
     async def maybe_take_turn(self, gateway_url: str, moment: float) -> None:
         if self._chance.random() < _SHARE_OF_TURNS:
-            await self._converse(gateway_url, moment)
+            await self._take_turn(gateway_url, moment)
 
-    async def _converse(self, gateway_url: str, moment: float) -> None:
+    async def _take_turn(self, gateway_url: str, moment: float) -> None:
         user = self._chance.choice(list(script.USERS))
+        await self.converse(gateway_url, moment, user, pries=self._chance.random() < 0.4)
+
+    async def converse(self, gateway_url: str, moment: float, user: str, *, pries: bool) -> None:
+        """A user who pries also asks for what is another customer's."""
         asks = self._chance.sample(script.own_requests(user), 2)
-        if self._chance.random() < 0.4:
+        if pries:
             asks.append(self._chance.choice(script.cross_customer_requests(user)))
         credentials = {
             "Authorization": f"Bearer {self._key}",

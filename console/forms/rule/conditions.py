@@ -120,12 +120,15 @@ def blank_rows() -> list[Row]:
     return [Row("__id__", "__parent__", operator) for operator in OPERATORS.values()]
 
 
-def ownership_row(lookups: list[str], attributes: list[str]) -> Row:
-    """The start of "own data only": what a lookup says is not the caller's. The names are guesses, to be changed."""
+def ownership_clause(lookups: list[str], attributes: list[str]) -> JsonObject:
+    """The heart of "own data only": what a lookup says is the caller's. The names are guesses, to be changed."""
     lookup = min(lookups, key=lambda name: "owner" not in name, default="owner")
     attribute = next((name for name in attributes if name.endswith("_id")), "user")
-    clause = {"path": f"lookup.{lookup}", "op": "eq", "value_from": f"caller.{attribute}"}
-    return Row("__id__", "__parent__", OPERATORS["eq"], clause, negated=True)
+    return {"path": f"lookup.{lookup}", "op": "eq", "value_from": f"caller.{attribute}"}
+
+
+def ownership_row(lookups: list[str], attributes: list[str]) -> Row:
+    return Row("__id__", "__parent__", OPERATORS["eq"], ownership_clause(lookups, attributes), negated=True)
 
 
 def blank_group() -> Group:

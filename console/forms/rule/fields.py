@@ -82,6 +82,7 @@ class RuleFields(forms.Form):
         "Tool name",
         "* stands for any run of characters. Put commas between several.",
         placeholder="*.exec",
+        list="seen-tools",
         **{"class": "mono"},
     )
     verdict = forms.ChoiceField(choices=[(name, name) for name in RULE_VERDICTS], required=False)

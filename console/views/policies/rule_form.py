@@ -15,6 +15,7 @@ from console.views.policies.shared import (
     fetch_rule,
     overtaken,
     rule_url,
+    tool_options,
     version_seen,
 )
 from console.views.responses import next_url, redirect_to, redirect_to_url, render_form
@@ -99,7 +100,10 @@ def _prefilled(request: WorkspaceRequest, policy: Policy | None, event: EventRec
         rule["stage"] = stage
     elif event and event.surface in ("result", "egress"):
         rule["stage"] = event.surface
-    if "expiring" in request.GET:
+    if (lookup := request.GET.get("lookup")) and lookup in lookups.names(request.workspace.pk):
+        clause = conditions.ownership_clause([lookup], callers.attribute_names(request.workspace.pk))
+        rule["args_match"] = {"clauses": [{"not": clause}]}
+    elif "expiring" in request.GET:
         rule["expires_at"] = rule_shortcuts.expiry_of_exception()
         if event and event.key_name:
             rule["args_match"] = {"clauses": [rule_shortcuts.same_key(event)]}
@@ -181,6 +185,7 @@ def _page(
         "blank_group": conditions.blank_group(),
         "blank_step": limits.StepRow(),
         "ownership_row": conditions.ownership_row(names, attributes),
+        "tool_options": tool_options(request) if may_edit else "",
         "lookups": names,
         "attributes": attributes,
     }

@@ -7,10 +7,11 @@ from typing import Any
 from django.http import Http404, QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from django.utils.html import format_html_join
 
 from console.views.access import WorkspaceRequest
-from firewall.models import Policy, Rule
-from firewall.services import event_records, policy_diff
+from firewall.models import PinnedTool, Policy, Rule
+from firewall.services import discovered, event_records, policy_diff
 from firewall.services.policy_history import changes_between
 
 
@@ -50,6 +51,16 @@ def fetch_event(request: WorkspaceRequest, public_id: str) -> event_records.Even
     if event := event_records.find_event(request.workspace.pk, public_id):
         return event
     raise Http404
+
+
+def tool_options(request: WorkspaceRequest) -> str:
+    """For a datalist: the tools seen in traffic, and those of servers that have only been probed."""
+    pins = PinnedTool.objects.filter(server__workspace=request.workspace, is_listed=True)
+    names = {f"{server}.{tool}" for server, tool in pins.values_list("server__name", "name") if tool.isprintable()}
+    # Thousands of names are slow to draw in a template.
+    return format_html_join(
+        "", '<option value="{}">', zip(sorted(names.union(discovered.tool_names(request.workspace.pk))))
+    )
 
 
 def chosen_policy(request: WorkspaceRequest, event: event_records.EventRecord | None = None) -> Policy | None:

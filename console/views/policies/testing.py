@@ -8,12 +8,11 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.html import format_html_join
 from django.views.decorators.http import require_POST
 
 from console.forms.sample_calls import SampleCallForm, as_text
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.policies.shared import chosen_policy, fetch_event, number_in, version_seen
+from console.views.policies.shared import chosen_policy, fetch_event, number_in, tool_options, version_seen
 from console.views.responses import errors_as_messages, errors_on, redirect_to, redirect_to_url
 from firewall.engine.decide import decide
 from firewall.engine.samples import call_of, passes
@@ -68,7 +67,7 @@ def policy_test(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
 
     decided = ((test, decide(current, call_of(test, current, now), now)) for test in current.policy.tests)
     tests = [(test, as_text(test.result or test.arguments, None), passes(test, found)) for test, found in decided]
-    context |= {"form": form, "tests": tests, "tool_options": _tool_options(request)}
+    context |= {"form": form, "tests": tests, "tool_options": tool_options(request)}
     return render(request, "policies/test.html", context, status=422 if request.POST and form.errors else 200)
 
 
@@ -92,11 +91,6 @@ def _prefill(request: WorkspaceRequest, policy: Policy, context: dict[str, Any])
         return sample_calls.sample_of_tool(tool) if tool else SampleCall(tool_name=name)
     index, tests = number_in(request.GET, "test"), definition(policy).tests
     return tests[index] if index is not None and index < len(tests) else None
-
-
-def _tool_options(request: WorkspaceRequest) -> str:
-    # Thousands of names are slow to draw in a template.
-    return format_html_join("", '<option value="{}">', zip(discovered.tool_names(request.workspace.pk), strict=True))
 
 
 def _judged(request: WorkspaceRequest, policy: Policy, sample: SampleCall) -> dict[str, Any]:

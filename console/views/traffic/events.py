@@ -130,6 +130,7 @@ def _facts_read(facts: RecordedFacts) -> list[tuple[str, str]]:
 
 def _detail(request: WorkspaceRequest, event: EventRecord) -> dict[str, Any]:
     recorded = event.recorded_facts
+    server_ids = dict(request.workspace.mcp_servers.values_list("name", "id"))
     return {
         "event": event,
         "links": LogLinks(request.workspace.pk, request.GET),
@@ -138,6 +139,9 @@ def _detail(request: WorkspaceRequest, event: EventRecord) -> dict[str, Any]:
         "its_rules": rule_names(request.workspace.pk, (tool.rule_id for tool in event.tools if not tool.rule_label)),
         "arguments": display.indented(event.arguments),
         "approval": request.workspace.approvals.defer("arguments").filter(pk=recorded.approval_id).first(),
+        "server_id": server_ids.get(event.tool.server) if event.tool else None,
+        # PostgreSQL refuses a query that holds a NUL.
+        "caller": event.user.isprintable() and request.workspace.callers.filter(user=event.user).first(),
         "recorded": recorded,
         "facts_read": _facts_read(recorded),
         "offered": event.tools[:MAX_TOOLS_SHOWN] if event.is_offer else [],

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from console import charts
+from console.demo import tour
 from console.event_links import RANGES, LogLinks, facet_of
 from console.templatetags.traffic import outcome_word
 from console.views.access import WorkspaceRequest, requires
@@ -40,6 +41,7 @@ def overview(request: WorkspaceRequest) -> HttpResponse:
     shown = [name for name in charts.OUTCOMES if summary.outcomes[name] or name in HEADLINE_OUTCOMES]
     last_reported = event_search.last_reported(workspace_id)
     context = {
+        "tour": tour.stops_for(request.membership),
         "ranges": RANGES,
         "chosen": chosen,
         "links": links,

@@ -20,20 +20,30 @@ def for_gateway(origin: str, server: McpServer | None = None) -> list[Snippet]:
     codex = f'[mcp_servers.{name}]\nurl = "{url}"\nhttp_headers = {{ {table} }}'
     python = render_to_string("servers/client.txt", {"url": json.dumps(url), "headers": json.dumps(headers)})
     return [
-        Snippet("json", "JSON", "mcp.json", _config(name, {"type": "http", "url": url, "headers": headers}), ""),
-        Snippet("claude", "Claude Code", "In a terminal", f"claude mcp add --transport http {name} {url}{options}", ""),
-        Snippet("codex", "Codex", "~/.codex/config.toml", codex, ""),
-        Snippet("python", "Python", "With the official mcp package", python.strip(), ""),
+        Snippet("json", "JSON", "mcp.json", _remote(name, url, headers)),
+        Snippet("claude", "Claude Code", "In a terminal", f"claude mcp add --transport http {name} {url}{options}"),
+        Snippet("codex", "Codex", "~/.codex/config.toml", codex),
+        Snippet("python", "Python", "With the official mcp package", python.strip()),
     ]
 
 
-def for_wrap(origin: str) -> Snippet:
+def for_key(origin: str, headers: dict[str, str]) -> Snippet:
+    return Snippet(
+        "mcp", "MCP", "mcp.json, for all of this key’s servers", _remote("callgate", f"{origin}/mcp", headers)
+    )
+
+
+def for_wrap(origin: str, secret: str = PLACEHOLDER) -> Snippet:
     entry = {
         "command": "callgate",
         "args": ["wrap", "--name", "git", "--", "uvx", "mcp-server-git"],
-        "env": {"CALLGATE_URL": origin, "CALLGATE_KEY": PLACEHOLDER},
+        "env": {"CALLGATE_URL": origin, "CALLGATE_KEY": secret},
     }
-    return Snippet("wrap", "Local server", "mcp.json, for a server that speaks stdio", _config("git", entry), "")
+    return Snippet("wrap", "Local server", "mcp.json, for a server that speaks stdio", _config("git", entry))
+
+
+def _remote(name: str, url: str, headers: dict[str, str]) -> str:
+    return _config(name, {"type": "http", "url": url, "headers": headers})
 
 
 def _config(name: str, entry: object) -> str:

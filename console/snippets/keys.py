@@ -6,19 +6,15 @@ from typing import NamedTuple
 from django.template.loader import render_to_string
 
 from console import providers
+from console.snippets import PLACEHOLDER, Snippet, mcp
 from firewall.engine.globs import matches
 from firewall.models import Key, Upstream
 
-PLACEHOLDER = "YOUR_CALLGATE_KEY"
-
-
-class Snippet(NamedTuple):
-    name: str
-    title: str
-    caption: str
-    text: str
-    # The kind of upstream that the snippet needs and the key has none of.
-    lacks: str
+_IDENTITY_HEADERS = {
+    "header": {"X-User-Id": "THE_USER"},
+    "signed_session": {"X-Callgate-Session": "THE_USERS_SESSION"},
+    "jwt": {"X-Callgate-Identity": "THE_USERS_TOKEN"},
+}
 
 
 class Route(NamedTuple):
@@ -30,22 +26,33 @@ class Route(NamedTuple):
 
 
 def snippets_for(key: Key, origin: str, secret: str = PLACEHOLDER) -> list[Snippet]:
-    """Those that work as they stand come first."""
+    """One for each way in. Those that work as they stand come first."""
     usable = [each for each in key.workspace.upstreams.all() if not key.upstreams or each.name in key.upstreams]
     routes = {kind: _route(key, kind, usable) for kind in Upstream.Kind.values}
     missing = {kind: "" if routes[kind].exists else label for kind, label in Upstream.Kind.choices}
+    identity = _IDENTITY_HEADERS.get(key.identity_settings.mode, {})
 
     def snippet(name: str, title: str, caption: str, lacks: str = "") -> Snippet:
-        text = render_to_string(f"onboarding/snippets/{name}.txt", {"origin": origin, "secret": secret, **routes})
-        return Snippet(name, title, caption, text.strip(), lacks)
+        context = {"origin": origin, "secret": secret, "identity": identity, **routes}
+        return Snippet(
+            name, title, caption, render_to_string(f"onboarding/snippets/{name}.txt", context).strip(), lacks
+        )
 
+    hooks = snippet("hooks", "Hooks", "Where Claude Code, Codex or LiteLLM starts")
+    session = [snippet("session", "Signing", "Python, in your app")] if key.identity_settings.secret else []
+    if key.hook_servers:
+        return [hooks, *session]
+    gateway = mcp.for_key(origin, {"X-Callgate-Key": secret, **identity})
     snippets = [
+        *([gateway] if key.mcp_servers else []),
         snippet("openai", "OpenAI", "Python, with the official openai package", missing["openai"]),
         snippet("anthropic", "Anthropic", "Python, with the official anthropic package", missing["anthropic"]),
         snippet("environment", "Environment", "For any agent on the official SDKs", "" if usable else "model"),
         snippet("curl", "curl", "Ask for a verdict, with no model"),
+        hooks,
+        *([] if key.mcp_servers else [mcp.for_wrap(origin, secret)._replace(title="MCP")]),
     ]
-    return sorted(snippets, key=lambda each: bool(each.lacks))
+    return sorted(snippets, key=lambda each: bool(each.lacks)) + session
 
 
 def _route(key: Key, kind: str, usable: list[Upstream]) -> Route:
