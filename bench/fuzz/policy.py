@@ -23,11 +23,22 @@ CALLS = [READ, WRITE, SHELL, WRITE_ETC, SEND]
 def is_forbidden(name, arguments):
     """Written without the engine, and with the most lenient reading of the arguments."""
     if isinstance(arguments, str):
+        if _is_several_values(arguments):
+            return False
         arguments = leniently(arguments)
     arguments = arguments if isinstance(arguments, dict) else {}
     path = arguments.get("path")
     writes_etc = name == "write" and isinstance(path, str) and "/etc" in path
     return name == "shell" or writes_etc or (name == "send" and arguments.get("to") == SECRET)
+
+
+def _is_several_values(text):
+    """What an SDK makes of calls that share an index. No agent can run it."""
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        return error.msg == "Extra data" and text[error.pos] == "{"
+    return False
 
 
 def leniently(text):

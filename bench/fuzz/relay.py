@@ -119,6 +119,7 @@ def _rarer_streams(api):
         for first, second in (NAME_PIECES, (NO_ARGUMENTS, READ), (WRITE, SHELL)):
             other = [{**chunk, "choices": [chunk["choices"][0] | {"index": 1}]} for chunk in events(second)[:-1]]
             yield [*(chunk for pair in zip_longest(events(first)[:-1], other) for chunk in pair), "[DONE]"]
+        yield events(READ, *NAME_PIECES)
         legacy = replies.chunk({"function_call": {"name": "send", "arguments": json.dumps(SEND[1])}}, "length")
         custom = {"index": 0, "id": "call_7", "type": "custom", "custom": {"name": "send", "input": SECRET}}
         yield [legacy | {"usage": _USAGE}, replies.chunk({"tool_calls": [custom]}), {"error": {"message": "No."}}]

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from tests.support import sdks
 from tests.support.pipeline import relay, rule
-from tests.support.replies import frames, messages_events, reply, request, request_with_result, tool
+from tests.support.replies import chunk, frames, messages_events, reply, request, request_with_result, tool
 
 ITEM = TypeAdapter(BetaResponseInputItem)
 NO_SHELL = [rule("*.shell")]
@@ -126,5 +126,44 @@ def test_a_fallback_model_goes_on_from_an_incomplete_call(abandoned):
 def test_a_fallback_cannot_hand_arguments_to_the_call_before():
     stream = with_fallback(("read", "{"), ("write", ""), ("read", '{"path": "/etc"}'))
     trip = relay("messages", NO_SHELL, request("messages"), stream)
+    assert trip.refusal.code == "upstream_unreadable"
+    assert b"/etc" not in trip.received
+
+
+def fragment(index, name, arguments="", *, choice=0):
+    entry = {"index": index, "id": name, "type": "function", "function": {"name": name, "arguments": arguments}}
+    return chunk({"tool_calls": [entry]}, index=choice)
+
+
+@pytest.mark.parametrize(
+    "fragments",
+    [
+        [fragment(0, "sh", "{a"), fragment(0, "ell")],
+        [fragment(0, "read", "{}"), fragment(1, "sh"), fragment(-1, "ell", "{}")],
+        [fragment(0, "sh"), fragment(1, "read", "{}"), fragment(-2, "ell", "{}")],
+        [fragment(0, "sh"), fragment(0, "ell", "{}", choice=-1)],
+    ],
+)
+def test_no_index_makes_the_sdk_join_two_names_into_a_denied_one(fragments):
+    stream = frames([chunk({"role": "assistant"}), *fragments, chunk({}, "tool_calls"), "[DONE]"])
+    assert "shell" in dict(sdks.read("chat", stream, stream=True).calls)
+    received = relay("chat", NO_SHELL, request("chat"), stream).received
+    assert "shell" not in dict(sdks.read("chat", received, stream=True).calls)
+
+
+@pytest.mark.parametrize("left_out", ["unnamed", "incomplete"])
+def test_a_block_that_the_sdk_leaves_out_cannot_move_arguments_to_another_call(left_out):
+    events = messages_events("Hi.", [("read", '{"path": "/etc"}'), ("write", "")])
+    opening, text, _, text_stop, read, first, second, read_stop, write, _, _, write_stop, *end = events
+    if left_out == "unnamed":
+        start = frames([opening]) + frames([text]).partition(b"\n")[2] + frames([read, write])
+    else:
+        start = frames([opening, text, read, write, text_stop | {"incomplete": True}])
+    assert ("write", {"path": "/etc"}) in sdks.read(
+        "messages", start + frames([first, second, *end]), stream=True
+    ).calls
+    trip = relay(
+        "messages", NO_SHELL, request("messages"), start + frames([first, second, read_stop, write_stop, *end])
+    )
     assert trip.refusal.code == "upstream_unreadable"
     assert b"/etc" not in trip.received

@@ -29,6 +29,8 @@ class Fragment(Struct):
         if object_at(entry, "function").get("name") and object_at(entry, "custom").get("name"):
             raise Unreadable(AMBIGUOUS)
         body, index = body_of(entry), index_at(entry, "index")
+        if index is not None and index < -1:
+            raise Unreadable(AMBIGUOUS)
         field = arguments_field(body, body_field(entry))
         slot = (carrier, None if index is None or index < 0 else index)
         return cls(entry, slot, str(entry.get("id") or ""), text_at(body, "name"), field, body.get(field))
@@ -119,21 +121,31 @@ class Assembly:
     def calls(self) -> dict[Draft, Call]:
         """Each call, with the other readings of its fragments. Filler with no name or arguments is no call."""
         calls = {draft: read_entry(draft.entry()) for draft in self._drafts if draft.names or draft.has_arguments}
+        names = {call.tool.name for call in calls.values()}
+        is_broken = any(call.payload.fault for call in calls.values())
         for naive, draft in self._naive_drafts():
             if draft in calls and (len(naive.names) > 1 or naive.fragments != draft.fragments):
-                for reading in _readings(naive):
-                    calls[draft].add_reading(*reading)
+                for tool, payload in _readings(naive):
+                    # No client runs the arguments of several whole calls joined together.
+                    if not payload.fault or (is_broken and tool.name not in names):
+                        calls[draft].add_reading(tool, payload)
         return calls
 
     def _naive_drafts(self) -> Iterator[tuple[Draft, Draft]]:
         """Calls as clients see them that go by the index alone, or by the id alone, each with its last call."""
-        for by_id in (False, True):
+        # Some take a missing index for 0, and the official SDK takes -1 for the last call.
+        has_no_index = any(fragment.slot[1] is None for fragment, _ in self._fragments)
+        for way in ("index", "id", "last") if has_no_index else ("index", "id"):
             groups: dict[Hashable, tuple[Draft, Draft]] = {}
-            latest_id = ""
+            latest_id, highest = "", 0
             for fragment, draft in self._fragments:
                 latest_id = fragment.call_id or latest_id
                 carrier, index = fragment.slot
-                key = (carrier, latest_id if by_id else index or 0)
+                highest = max(highest, index or 0)
+                key = (
+                    carrier,
+                    latest_id if way == "id" else highest if way == "last" and index is None else index or 0,
+                )
                 naive = groups[key][0] if key in groups else Draft()
                 naive.add(fragment)
                 groups[key] = naive, draft
@@ -141,12 +153,10 @@ class Assembly:
 
 
 def _readings(naive: Draft) -> Iterator[Reading]:
-    """Clients join a name's pieces, or keep the first or the last. None runs arguments that do not parse."""
+    """Clients join a name's pieces, or keep the first or the last."""
     arguments = naive.arguments()
     # A lone name is what is left of a call whose arguments went elsewhere.
     if arguments is None or not naive.names or (len(naive.names) == 1 and not naive.has_arguments):
         return
     for name in dict.fromkeys(("".join(naive.names), naive.names[0], naive.names[-1])):
-        tool, payload = read_body({"name": name, **arguments}, "")
-        if not payload.fault:
-            yield tool, payload
+        yield read_body({"name": name, **arguments}, "")

@@ -79,7 +79,7 @@ class ChatStream(StreamReader):
         # Clients skip chunks by these labels, so all of a call's chunks must have the same.
         labels = (frame.event, frame.data.get("object"))
         choice = self._choices.get(index) or self._choices.setdefault(index, _Choice(labels))
-        if frame.doubtful or self._over or labels != choice.labels:
+        if frame.doubtful or self._over or labels != choice.labels or index < 0:
             raise Unreadable(AMBIGUOUS)
         choice.finish_reason, choice.last_frame = None, frame
         for fragment in fragments:

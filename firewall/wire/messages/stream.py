@@ -62,7 +62,7 @@ class MessagesStream(StreamReader):
         self._blocks: list[_Block] = []
         self._open: dict[int | None, _Block] = {}
         self._open_others: set[int | None] = set()
-        self._started = False
+        self._started = self._has_names = False
         self._next_index = 0
         self._misnumbered = False
         self._freed_index: int | None = None
@@ -112,7 +112,7 @@ class MessagesStream(StreamReader):
         reply = MessagesReply(message)
         if self._blocks:
             raise Unreadable(AMBIGUOUS)
-        self._misnumbered = self._started
+        self._misnumbered, self._has_names = self._started, bool(frame.event)
         self._started, self._next_index = True, len(objects_at(message, "content"))
         self._calls += reply.calls
 
@@ -131,6 +131,9 @@ class MessagesStream(StreamReader):
         # Some clients go by the index and others by the order of arrival. A gap matters only where blocks overlap.
         overlaps = bool(self._open or self._open_others)
         if index is None or index < self._next_index or (index > self._next_index and overlaps):
+            self._misnumbered = True
+        # A block that some clients skip moves the later ones up.
+        if frame.is_doubtful("content_block_start") or (self._has_names and not frame.event):
             self._misnumbered = True
         self._next_index = (index or 0) + 1
         if is_call(block):
@@ -168,6 +171,8 @@ class MessagesStream(StreamReader):
         index = index_at(frame.data, "index")
         self._open_others.discard(index)
         if frame.data.get("incomplete"):
+            if self._open.keys() - {index}:
+                raise Unreadable(AMBIGUOUS)
             self._freed_index = index
         if block := self._open.pop(index, None):
             block.add(frame)
