@@ -70,12 +70,15 @@ class Identities:
         except BadIdentity as fault:
             return Identity(_refused(grant, fault))
 
-    async def named(self, grant: Grant, user: str, role: str = "", attributes: Mapping[str, Any] = {}) -> Caller:
-        """A caller on the word of a trusted party. The directory, then the key, give what it leaves out."""
+    async def named(
+        self, grant: Grant, user: str, role: str = "", attributes: Mapping[str, Any] = {}, *, is_vouched: bool = True
+    ) -> Caller:
+        """The directory, then the key, give what is left out. A name that nobody vouches for is not looked up."""
         own = grant.subject.caller
         try:
             _check_name(role, "role")
-            entry = await self._entry(grant, user) if user else _Entry()
+            _check_name(user, "name")
+            entry = await self._entry(grant, user) if user and is_vouched else _Entry()
         except BadIdentity as fault:
             return _refused(grant, fault)
         return Caller(user or own.user, role or entry.role or own.role, own.key, {**entry.attributes, **attributes})

@@ -59,10 +59,13 @@ class Provider:
             return self._url(path, "", secret)
         return self._urls.get(path) or self._urls.setdefault(path, self._url(path, "", secret))
 
-    def headers(self, route: Route, connection: Connection, secret: str) -> dict[str, str]:
+    def headers(self, route: Route, connection: Connection, secret: str, is_verified: bool = False) -> dict[str, str]:
         own_key, headers = secret.encode(), {"accept-encoding": "identity"}
         for name, sent in connection.scope["headers"]:
             if name in _NOT_FORWARDED or name.startswith(_NOT_FORWARDED_PREFIXES) or own_key in sent:
+                continue
+            # A gateway further on may take our word for who is calling.
+            if is_verified and name in identity_headers.CLAIMS:
                 continue
             value = identity_headers.forwardable(name, sent)
             if value is not None and (self._passthrough or name not in _CREDENTIALS):

@@ -23,6 +23,10 @@ class IdentitySettings(Struct, frozen=True):
     def __repr__(self) -> str:
         return f"IdentitySettings(mode={self.mode!r})"
 
+    @property
+    def is_verified(self) -> bool:
+        return self.mode in ("signed_session", "jwt")
+
     def shown(self) -> dict[str, str]:
         """What the mode uses, without the secret."""
         return {name: getattr(self, name) for name in ("mode", *SETTINGS_OF_MODE[self.mode]) if name != "secret"}

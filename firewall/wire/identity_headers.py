@@ -9,6 +9,7 @@ TOKEN = "X-Callgate-Identity"
 SESSIONS = ("X-Callgate-Session", "X-AgentRun-Session-Id")
 BAGGAGE_SESSION = "gen_ai.session.id"
 
+CLAIMS = frozenset(name.lower().encode() for name in (USER, ROLE))
 _CREDENTIALS = frozenset(name.lower().encode() for name in (TOKEN, *SESSIONS))
 
 # Names are in lower case. A header that came twice is there twice.

@@ -11,7 +11,8 @@ from firewall.wire.identity_headers import BadIdentity
 MAX_LENGTH = 1024
 
 _SESSION = re.compile(r"(?P<signed>(?P<user>.+)-(?P<nonce>[^-]+))-(?P<mac>[0-9a-f]{32})")
-_EXPIRY = re.compile(r"_([0-9]+)\Z")
+# Milliseconds and fractions are read too: a session signed with either would otherwise outlive its time.
+_EXPIRY = re.compile(r"_(?:([0-9]{10})[0-9]{3}|([0-9]+))(?:\.[0-9]+)?\Z")
 
 
 class Session(Struct, frozen=True):
@@ -34,7 +35,7 @@ def verify(secret: str, text: str) -> Session:
     if not is_signed(secret, text):
         raise BadIdentity("the session's signature is wrong")
     expiry = _EXPIRY.search(parts["nonce"])
-    return Session(parts["user"], int(expiry[1]) if expiry else None)
+    return Session(parts["user"], int(expiry[1] or expiry[2]) if expiry else None)
 
 
 def is_signed(secret: str, text: str) -> bool:

@@ -9,7 +9,7 @@ from firewall.gateway.identities import Identities
 from firewall.gateway.postgres import Postgres
 from firewall.gateway.sqlite import Sqlite
 from firewall.models.identity import IdentitySettings
-from firewall.wire.signed_sessions import mint
+from firewall.wire.signed_sessions import mint, verify
 from tests.support import replies
 
 SECRET = "a shared secret"
@@ -86,6 +86,14 @@ def test_a_session_is_read_from_each_of_its_places(signed):
     assert len({event["run_id"] for event in events}) == 1
 
 
+@pytest.mark.parametrize(
+    ("nonce", "expires_at"),
+    [("n_1800000000", 1800000000), ("n_1800000000123", 1800000000), ("n_1800000000.25", 1800000000), ("n_1x", None)],
+)
+def test_an_expiry_is_read_as_each_language_writes_the_time(nonce, expires_at):
+    assert verify(SECRET, mint(SECRET, "ann", nonce)).expires_at == expires_at
+
+
 def test_a_bad_session_denies_everything_and_names_nobody(signed, workspace_api):
     workspace_api.patch(f"firewall/policies/{signed.policy_id}", shadow_mode=True)
     good = mint(SECRET, "ann-marie")
@@ -118,10 +126,12 @@ def test_a_session_is_neither_forwarded_nor_stored(signed, model):
     headers = {
         **dict.fromkeys(["X-Callgate-Session", "X-AgentRun-Session-Id", "X-Callgate-Run-Id"], text),
         "Baggage": f"a=1,gen_ai.session.id={text},b=2",
+        **dict.fromkeys(["X-User-Id", "X-User-Role"], "claimed"),
     }
     assert signed.post(replies.PATHS["chat"], replies.request("chat", tools=["any"]), headers=headers).is_success
     mac, [sent] = text[-32:], model.requests
     assert sent.headers["Baggage"] == "a=1,b=2" and mac not in str(sent.headers)
+    assert "claimed" not in str(sent.headers)
     assert signed.events()[0]["user"] == "ann-marie" and mac not in str(signed.events())
 
 

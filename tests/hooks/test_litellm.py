@@ -90,10 +90,10 @@ def test_litellms_user_and_team_are_the_caller_and_each_user_has_a_run(agent_und
     [("none", "user_id", "boss"), ("none", "end_user_id", ""), ("header", "end_user_id", "boss")],
 )
 def test_a_client_that_names_itself_gains_no_role(agent_under, workspace_api, mode, field, role):
-    workspace_api.create("callers", user="ann", role="boss")
+    user = workspace_api.create("callers", user=f"{mode} {field}", role="boss")["user"]
     agent = agent_under([], identity={"mode": mode})
-    litellm_reply(agent, "deploy", {}, request_data={f"user_api_key_{field}": "ann"})
-    assert [(event["user"], event["caller_role"]) for event in agent.events()] == [("ann", role)]
+    litellm_reply(agent, "deploy", {}, request_data={f"user_api_key_{field}": user})
+    assert [(event["user"], event["caller_role"]) for event in agent.events()] == [(user, role)]
 
 
 def test_litellms_user_is_looked_up_again_after_a_wait(agent_under):

@@ -23,6 +23,8 @@ _HIDDEN = "[present]"
 class ProxyUser(Struct, frozen=True):
     user: str
     attributes: dict[str, str]
+    # Whether the proxy knows the user from its own key, and not just from what the client wrote.
+    is_known: bool
 
 
 def blocked(message: str) -> JsonObject:
@@ -59,8 +61,9 @@ def proxy_user(document: JsonObject) -> ProxyUser:
         "email": field("user_email"),
         "end_user": field("end_user_id"),
     }
-    user = field("user_id") or field("user_email") or field("end_user_id")
-    return ProxyUser(user, {name: value for name, value in attributes.items() if value})
+    known = field("user_id") or field("user_email")
+    given = {name: value for name, value in attributes.items() if value}
+    return ProxyUser(known or field("end_user_id"), given, bool(known))
 
 
 def new_calls(document: JsonObject) -> list[Call]:
