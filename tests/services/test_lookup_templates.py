@@ -32,7 +32,7 @@ def test_a_value_is_escaped_data(value, escaped):
 
 @pytest.mark.parametrize(
     "value",
-    ["..", ".", ". .", "", " ", "a/b", "..\\b", None, [], ["T-1"], {"a": 1}, "a\0", "a\n", "\ud800", "x" * 1001],
+    ["..", ".", ". .", "..;", "", " ", "a/b", "..\\b", None, [], ["T"], {"a": 1}, "a\0", "a\n", "\ud800", "x" * 1001],
     ids=lambda value: ascii(value)[:12],
 )
 def test_a_value_that_could_change_the_question_is_not_sent(value):
@@ -47,3 +47,11 @@ def test_arguments_that_can_be_read_in_two_ways_are_not_sent():
         filled({"ids": ["T-1", "T-2"]}, UrlTemplate("http://desk.example/{$.ids[*]}"))
     with pytest.raises(Unfillable, match=r"caller\.team is not known"):
         filled({}, UrlTemplate("http://desk.example/{caller.team}"))
+
+
+def test_a_key_in_two_letter_cases_is_not_sent_where_the_placeholder_reads_it():
+    nested = UrlTemplate("http://desk.example/{$.tickets[0]['id']}")
+    for arguments in ({"tickets": [{"id": 1, "ID": 2}]}, {"tickets": [{"id": 1}], "Tic\u212aets": [{"id": 2}]}):
+        with pytest.raises(Unfillable, match="different letter case"):
+            filled(arguments, nested)
+    assert filled({"tickets": [{"id": 1, "a": 1, "A": 2}], "note": {"id": 1, "ID": 2}}, nested).endswith("/1")
