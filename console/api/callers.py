@@ -19,9 +19,12 @@ from workspaces.models import Role
 class CallerSerializer(StrictSerializer):
     id = serializers.IntegerField(read_only=True)
     user = serializers.CharField()
-    role = serializers.CharField(required=False, allow_blank=True)
+    role = serializers.CharField(required=False, allow_blank=True, allow_null=True)
     attributes = serializers.DictField(required=False, help_text="Rules read each as `caller.<name>`.")
     created_at = serializers.DateTimeField(read_only=True)
+
+    def validate_role(self, role: str | None) -> str:
+        return role or ""
 
 
 class CallerQuery(serializers.Serializer[Any]):
@@ -70,6 +73,8 @@ class Callers(Collection):
     def import_file(self, request: Request) -> Response:
         """The body is a CSV file. It is imported whole or not at all."""
         query = self._query(ImportQuery)
+        if request.content_type.startswith("multipart/"):
+            raise serializers.ValidationError({"file": "Send the file itself as the body: curl --data-binary @FILE."})
         data = request.stream.read(caller_files.MAX_FILE_BYTES + 1) if request.stream else b""
         if query.pop("dry_run"):
             return Response(caller_files.preview(self.actor.workspace_id, data, **query).summary())

@@ -11,6 +11,8 @@ from firewall.engine.schema import Policy, PolicyTest, SampleCall
 
 __all__ = ["FailedTest", "SampleCall", "call_of", "failing_tests", "passes"]
 
+_DIRECTORY_HINT = " A policy's test does not read the directory of callers: give that in its caller."
+
 
 class FailedTest(Struct, frozen=True):
     # In the policy's `tests`.
@@ -21,7 +23,9 @@ class FailedTest(Struct, frozen=True):
     @property
     def message(self) -> str:
         name = f'"{self.test.name}"' if self.test.name else f"{self.index + 1} ({self.test.tool_name})"
-        return f"Test {name} expects {self.test.expect} but gets {self.decision.verdict}: {self.decision.reason}."
+        verdict, reason = self.decision.verdict, self.decision.reason
+        hint = _DIRECTORY_HINT if "user" in self.test.caller and reason.endswith(" is not known") else ""
+        return f"Test {name} expects {self.test.expect} but gets {verdict}: {reason}.{hint}"
 
 
 def call_of(sample: SampleCall, policy: CompiledPolicy, now: float) -> ToolCall:

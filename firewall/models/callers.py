@@ -6,7 +6,7 @@ from django.db import models
 
 from firewall.engine import jsontext
 from firewall.models.fields import ExactJsonField
-from workspaces.fields import validate_line
+from workspaces.fields import printable, validate_line
 from workspaces.models import NAME_LENGTH, Workspace
 
 MAX_USER_LENGTH = 254
@@ -20,7 +20,8 @@ _ATTRIBUTE_NAME = re.compile(r"\w[\w.:/-]{0,99}")
 
 def validate_attribute_name(name: str) -> None:
     if not _ATTRIBUTE_NAME.fullmatch(name):
-        raise ValidationError("Name an attribute with up to 100 letters, digits and underscores, such as customer_id.")
+        advice = "Use up to 100 letters, digits and underscores, such as customer_id."
+        raise ValidationError(f"An attribute cannot be named “{printable(name[:40])}”. {advice}")
     if name in RESERVED_ATTRIBUTES:
         raise ValidationError(f"An attribute cannot be named {name}: caller.{name} already has a meaning.")
 

@@ -30,6 +30,7 @@ SHOWN = 50
 # How a spreadsheet saves an id of twelve digits or more.
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+[1-9]\d")
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum)(?::.*)?", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _FIELDS = {model_field.name: model_field for model_field in KnownCaller._meta.fields}
 
 
@@ -131,7 +132,7 @@ def _columns(header: Row, in_use: Collection[str]) -> list[str]:
     spellings = {name.lower(): name for name in (*sorted(in_use), "user", "role")}
     columns: list[str] = []
     for position, title in enumerate(header.cells, 1):
-        name = re.sub(r"\s+", "_", unicodedata.normalize("NFC", title))
+        name = re.sub(r"\s+", "_", _composed(title))
         if name not in in_use:
             name = spellings.get(name.lower()) or (name if name[:1].islower() and title == name else name.lower())
         try:
@@ -192,18 +193,22 @@ def _entry(cells: list[str], columns: list[str], directory: dict[str, Entry]) ->
         raise ValidationError("This row has fewer cells than the header. Complete it, or remove it if it is a note.")
     values = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
     user = text_in(values.pop("user"))
+    user = user if user in directory else _composed(user)
     if not user:
         raise ValidationError("The user is empty.")
     old = directory.get(user) or Entry("", {})
     role, attributes = text_in(values.pop("role", cell_of(old.role))), dict(old.attributes)
+    role = role if role == old.role else _composed(role)
     if not role and user not in directory and _TOTAL.fullmatch(user):
         raise ValidationError("This looks like a row of totals. Remove it.")
     for name, cell in values.items():
         # A cell that is as it was exported keeps its value's type.
         if cell == cell_of(attributes.get(name)).strip():
             continue
+        if _CONTROL.search(cell):
+            raise ValidationError(f"{name} holds a control character, which cannot be seen. Remove it.")
         if cell:
-            attributes[name] = value_in(text_in(cell))
+            attributes[name] = value_in(_composed(text_in(cell)))
         else:
             del attributes[name]
     for name, value in (("user", user), ("role", role), ("attributes", attributes)):
@@ -218,6 +223,11 @@ def value_in(text: str) -> Any:
     """An attribute as it is typed: text, unless it is a JSON list or object."""
     value = embedded_json(text)
     return value if isinstance(value, list | dict) else text
+
+
+def _composed(text: str) -> str:
+    """macOS may save an accent, or the letters of a Korean syllable, apart. It looks the same, and would not match."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _folded(role: str) -> str:

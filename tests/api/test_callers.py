@@ -1,5 +1,6 @@
 import csv
 import io
+import unicodedata
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -55,8 +56,9 @@ def test_callers_are_found_by_user_or_any_text(api, signed_in, developer, upload
         "User\tRole\tCustomer ID\nann\tuser\t007\n김민준\tstaff\tDoe, J".encode("utf-16"),
         "sep=;\nUser;;\n;;\nROLE; USER ;Customer_Id;\nuser;ann;007;\n;;;\nstaff; 김민준 ;Doe, J;\n\n",
         CLEAN + CLEAN,
+        unicodedata.normalize("NFD", CLEAN),
     ],
-    ids=["clean", "windows", "old mac", "unicode text", "titled", "joined"],
+    ids=["clean", "windows", "old mac", "unicode text", "titled", "joined", "decomposed"],
 )
 def test_a_file_is_read_as_people_save_it(upload, data):
     assert upload(data)["added"] == 2 and directory() == READ
@@ -74,6 +76,8 @@ def test_a_file_is_read_as_people_save_it(upload, data):
         (CLEAN + "Total,,2", "Row 4: This looks like a row of totals."),
         (CLEAN + "bo,staff,1.23457E+15", "Row 4: A spreadsheet has rounded customer_id"),
         (CLEAN + "b\0o,staff,1", "Row 4: user: Use one line"),
+        (CLEAN + "bo,staff,1\0", "Row 4: customer_id holds a control character"),
+        ("user,Limit ($)\nann,1", "cannot be named “limit_($)”"),
         ("user,Team,team\nann,a,b", "Row 1, column 3 (“team”): Two columns"),
         ("user,key\nann,a", "cannot be named key"),
         ("email\nann", "No column is named “user”."),
@@ -84,6 +88,15 @@ def test_a_file_is_read_as_people_save_it(upload, data):
 )
 def test_a_mistake_names_its_row_and_changes_nothing(upload, data, message):
     assert message in upload(data)["error"]["message"] and directory() == {}
+
+
+def test_a_form_upload_to_the_api_is_told_how_to_send_the_file(api, admin):
+    reply = api(admin).post(f"{CALLERS}/import", CLEAN, content_type="multipart/form-data; boundary=x")
+    assert "--data-binary" in reply.json()["error"]["message"]
+
+
+def test_a_null_role_is_no_role(api, admin):
+    assert api(admin).post(CALLERS, {"user": "ann", "role": None}).json()["role"] == ""
 
 
 def test_an_import_changes_only_what_the_file_says(upload, admin, outsider):
@@ -139,3 +152,11 @@ def test_a_sessions_first_use_is_kept_for_as_long_as_its_workspace(workspace):
     SessionStart.objects.create(digest="deleted", workspace_id=workspace.id + 1000, first_used=0)
     retention.expire(60)
     assert [start.digest for start in SessionStart.objects.all()] == ["ours"]
+
+
+def test_a_policys_test_that_leans_on_the_directory_is_told_so(api, admin):
+    create_caller(actor=admin, user="ann", role="staff")
+    not_staff = {"not": {"path": "caller.role", "op": "eq", "value": "staff"}}
+    rules = [{"tool_name_glob": "*", "verdict": "deny", "args_match": {"clauses": [not_staff]}}]
+    policy = {"name": "p", "rules": rules, "tests": [{"tool_name": "a", "caller": {"user": "ann"}, "expect": "audit"}]}
+    assert "does not read the directory" in api(admin).post("/api/workspace/firewall/policies", policy).text
