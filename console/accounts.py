@@ -8,12 +8,16 @@ from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.internal.flows.login import get_authentication_records
 from allauth.mfa.adapter import DefaultMFAAdapter
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from console import links
 from workspaces import secrets
 from workspaces.models import User
+
+# Marks a browser in which an account has signed in. Its signature is salted with that account's address.
+_KNOWN_BROWSER = "known_browser"
+_KNOWN_FOR_SECONDS = 365 * 24 * 3600
 
 
 class InvitationOnlyAdapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -21,6 +25,26 @@ class InvitationOnlyAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def post_login(self, request: HttpRequest, user: User, **kwargs: Any) -> HttpResponse:
+        response: HttpResponse = super().post_login(request, user, **kwargs)
+        response.set_signed_cookie(
+            _KNOWN_BROWSER,
+            "1",
+            salt=user.email,
+            max_age=_KNOWN_FOR_SECONDS,
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
+
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        """An account's own browsers are counted apart, so that a stranger's guesses cannot lock its owner out."""
+        email = credentials.get("email", "").lower()
+        if request.get_signed_cookie(_KNOWN_BROWSER, None, salt=email, max_age=_KNOWN_FOR_SECONDS):
+            credentials["email"] = f"known browser of {email}"
+        super().pre_authenticate(request, **credentials)
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         # Behind a proxy, the host of the request may be the one that the proxy dialled.

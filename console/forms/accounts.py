@@ -2,8 +2,9 @@ from typing import Any
 
 from allauth.account import forms as allauth_forms
 from django import forms
+from django.conf import settings
 
-from workspaces.models import NAME_LENGTH
+from workspaces.models import NAME_LENGTH, User
 
 PASSWORD_HELP = "At least 8 characters, and not a common password."
 
@@ -46,7 +47,14 @@ class ChangePasswordForm(WithoutHints, allauth_forms.ChangePasswordForm):  # typ
 
 
 class ResetPasswordForm(WithoutHints, allauth_forms.ResetPasswordForm):  # type: ignore[misc]
-    pass
+    users: list[User]
+
+    def clean_email(self) -> str:
+        email: str = super().clean_email()
+        if settings.CALLGATE_OIDC_NAME:
+            # A password would be a way round the provider, for an account that has come to depend on it.
+            self.users = [user for user in self.users if user.has_usable_password()]
+        return email
 
 
 class NewPasswordForm(WithoutHints, allauth_forms.ResetPasswordKeyForm):  # type: ignore[misc]

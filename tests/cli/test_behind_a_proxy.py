@@ -31,7 +31,7 @@ def sign_in(server, headers, login="owner@example.com"):
 def test_signing_in_works_and_sets_secure_cookies(proxied, headers):
     reply = sign_in(proxied[0], headers)
     assert reply.status_code == 302
-    assert {cookie.name: cookie.secure for cookie in reply.cookies.jar} == {"csrftoken": True, "sessionid": True}
+    assert "sessionid" in reply.cookies and all(cookie.secure for cookie in reply.cookies.jar)
 
 
 def test_other_hosts_and_origins_are_refused(proxied):

@@ -68,6 +68,15 @@ def test_an_invited_address_gets_an_account_with_no_password(client, provider, a
     assert client.get(reverse("mfa_activate_totp")).status_code == 200
 
 
+def test_a_reset_link_is_no_way_round_the_provider(client, provider, member, owner, settings, mailoutbox):
+    settings.EMAIL_HOST = "127.0.0.1"
+    provider.knows(member.user.email)
+    visit(Client())
+    for who in (member, owner):
+        assert client.post(reverse("account_reset_password"), {"email": who.user.email}).status_code == 302
+    assert [mail.to for mail in mailoutbox] == [[owner.user.email]]
+
+
 def test_with_no_password_an_old_session_is_confirmed_by_the_provider(client, provider, db):
     client.force_login(User.objects.create_user("new@example.com"))
     assert client.get(reverse("mfa_activate_totp")).url.startswith(reverse("sso_start"))

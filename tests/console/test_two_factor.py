@@ -93,6 +93,23 @@ def test_guessing_one_password_is_stopped_from_every_address(client, member, own
     assert is_signed_in(client)
 
 
+def test_a_strangers_guesses_do_not_lock_out_the_accounts_own_browser(member, owner):
+    own, others = Client(), Client()
+    for client, who in ((own, member), (others, owner)):
+        sign_in(client, who.user.email)
+        client.post(reverse("account_logout"))
+    for attempt in range(5):
+        sign_in(Client(), member.user.email, "wrong", REMOTE_ADDR=f"192.0.2.{attempt}")
+    assert "Too many failed" in sign_in(others, member.user.email).text
+    sign_in(own, member.user.email)
+    assert is_signed_in(own)
+
+    own.post(reverse("account_logout"))
+    for _ in range(5):
+        sign_in(own, member.user.email, "wrong")
+    assert "Too many failed" in sign_in(own, member.user.email).text
+
+
 def test_one_address_is_stopped_whatever_it_says_it_forwards(client, member):
     for attempt in range(10):
         sign_in(client, f"{attempt}@example.com", "wrong", headers={"X-Forwarded-For": f"192.0.2.{attempt}"})
