@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from firewall.engine.jsontext import JsonObject
 from firewall.wire.mcp import headers as names
 from firewall.wire.mcp import messages, protocol
+from firewall.wire.mcp.definitions import well_formed
 from firewall.wire.mcp.messages import Message, RpcError
 from firewall.wire.mcp.methods import OTHER_LISTS
 
@@ -96,7 +97,4 @@ def renamed(definition: JsonObject, name: str, request: Message) -> JsonObject:
     schema = definition.get("outputSchema")
     fits = request.is_stateless or (isinstance(schema, dict) and schema.get("type") == "object")
     dropped = ("execution",) if fits else ("execution", "outputSchema")
-    kept = {field: value for field, value in definition.items() if field not in dropped} | {"name": name}
-    # Clients reject a whole list for one tool without this, the other servers' tools included.
-    arguments = kept.get("inputSchema")
-    return kept | {"inputSchema": (arguments if isinstance(arguments, dict) else {}) | {"type": "object"}}
+    return well_formed({field: value for field, value in definition.items() if field not in dropped} | {"name": name})
