@@ -23,7 +23,7 @@ TARGETS = [*targets.OF_THE_RELAY, *targets.OF_A_GATEWAY, "api-sqlite", "api-post
 
 
 def guided(folder, name, options):
-    """Gives the number of inputs, and what failed."""
+    """Says how much was tried, and what failed."""
     flags = [f"-max_total_time={options.seconds}", f"-seed={options.seed}", "-max_len=16384", "-len_control=0"]
     flags += ["-timeout=60", "-print_final_stats=1", f"-artifact_prefix={folder}/failed-"]
     env = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(folder), "no_proxy": "*"}
@@ -33,7 +33,7 @@ def guided(folder, name, options):
     counted = re.search(r"number_of_executed_units: (\d+)", printed)
     inputs = "".join(f"\nThe input: {path.read_bytes()}" for path in folder.glob("failed-*"))
     report = re.sub(r"(?m)^(#\d|INFO|stat::|0x|Base64).*\n", "", printed)[-5000:] + inputs
-    return int(counted[1]) if counted else 0, report if done.returncode else ""
+    return f"{int(counted[1]) if counted else 0:,} inputs", report if done.returncode else ""
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -54,7 +54,7 @@ for target in options.targets or TARGETS:
     with tempfile.TemporaryDirectory(prefix="callgate-fuzz-") as scratch:
         run = api.run if target.startswith("api-") else guided
         cases, fault = run(Path(scratch), target.removeprefix("api-"), options)
-    print(f"| {target} | {cases:,} | {'FAILS' if fault else 'holds'} |", flush=True)
+    print(f"| {target} | {cases} | {'FAILS' if fault else 'holds'} |", flush=True)
     if fault:
         failed = True
         print(fault, file=sys.stderr, flush=True)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ _CHECKS = ("not_a_server_error", "status_code_conformance", "content_type_confor
 
 
 def run(folder, database, options):
-    """Gives the number of requests, and what failed."""
+    """Says how much was tried, and what failed."""
     with ExitStack() as stack:
         mock = stack.enter_context(running_mock())
         env = mock.as_proxy()
@@ -28,7 +27,9 @@ def run(folder, database, options):
             asyncio.run(postgres.start())
             env["DATABASE_URL"] = postgres.url
         server = stack.enter_context(running_server(folder, env=env))
-        site = _furnish(server, mock)
+        statuses = folder / "statuses"
+        statuses.touch()
+        site = _furnish(server, mock) | {"statuses": str(statuses)}
         command = [
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/api/schema", "--url", server.url),
             *("--checks", ",".join(_CHECKS), "--phases", "coverage,fuzzing", "--mode", "all", "--max-redirects", "0"),
@@ -44,8 +45,15 @@ def run(folder, database, options):
             faults.append(server.log)
         if strangers := mock.hosts - {mock.url.removeprefix("http://")}:
             faults.append(f"The proxy was asked for {sorted(strangers)}: a URL field is not pinned.")
-        counted = re.search(r"(\d+) generated", done.stdout)
-        return int(counted[1]) if counted else 0, "\n".join(faults)
+        return _summary(statuses.read_text().splitlines()), "\n".join(faults)
+
+
+def _summary(lines):
+    """Each line is a reply's status and its operation."""
+    tried, successes = {line[4:] for line in lines}, [line[4:] for line in lines if line.startswith("2")]
+    for operation in sorted(tried - set(successes)):
+        print(f"Never accepted: {operation}", file=sys.stderr)
+    return f"{len(lines):,} requests to {len(tried)} operations; {len(successes):,} accepted, by {len(set(successes))}"
 
 
 def _furnish(server, mock):

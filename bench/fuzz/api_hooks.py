@@ -4,6 +4,7 @@ import json
 import os
 import re
 import zlib
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx2
@@ -30,6 +31,13 @@ def before_call(context, case, kwargs):
         _name_real_objects(case, luck // 4)
     if label == "DELETE /api/workspace/tokens/{id}" and str(case.path_parameters.get("id")).lstrip("0") == "1":
         case.path_parameters["id"] = 0
+
+
+@schemathesis.hook
+def after_call(context, case, response):
+    """A run in which every request is turned away would find no fault either."""
+    with Path(SITE["statuses"]).open("a") as statuses:
+        print(response.status_code, case.operation.label, file=statuses)
 
 
 def pinned(value, field=""):

@@ -37,7 +37,7 @@ def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
             "tags": ["gateway"],
             "security": [{"agentKey": []}],
             "requestBody": {"required": True, "content": {"application/json": {"schema": {"oneOf": [call, message]}}}},
-            "responses": {"200": {"description": "The decision.", "content": {"application/json": {"schema": answer}}}},
+            "responses": _responses("The decision.", answer),
         }
     }
     approval = shapes.object_of(
@@ -56,7 +56,20 @@ def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
             "tags": ["gateway"],
             "security": [{"agentKey": []}],
             "parameters": [{"name": "id", "in": "path", "required": True, "schema": shapes.INTEGER}],
-            "responses": {"200": {"description": "Its state.", "content": {"application/json": {"schema": approval}}}},
+            "responses": _responses("Its state.", approval),
         }
     }
     return result
+
+
+def _responses(description: str, schema: dict[str, Any]) -> dict[str, Any]:
+    refusal = shapes.object_of(error=shapes.object_of(code=shapes.TEXT, message=shapes.TEXT, type=shapes.TEXT))
+    bodies = {
+        "200": (description, schema),
+        "4XX": ("Refused. Treat the call as denied.", refusal),
+        "503": ("The log cannot be written, or the server is stopping. Treat the call as denied.", refusal),
+    }
+    return {
+        status: {"description": words, "content": {"application/json": {"schema": body}}}
+        for status, (words, body) in bodies.items()
+    }
