@@ -1,6 +1,5 @@
 """Every page, full and empty: nothing serious for axe, nothing against the CSP, and nothing wider than a phone."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import Site
@@ -16,8 +15,6 @@ SIGNED_OUT_URLS = [
     "/setup/spent",
     "/nowhere",
 ]
-
-themes = pytest.mark.parametrize("theme", ["light", "dark"])
 
 
 def faults_of(page):
@@ -46,17 +43,13 @@ def whole_pages(page, urls):
     return [url for url, answer in answers.items() if answer.ok and answer.body().startswith(b"<!doctype html>")]
 
 
-@themes
-def test_the_pages_of_a_workspace_in_use(page, site, theme):
-    page.emulate_media(color_scheme=theme)
+def test_the_pages_of_a_workspace_in_use(page, site):
     urls = whole_pages(page, [site.url(name) for name in [*PAGES, *SIGNED_IN]])
     assert site.url("event_detail") in urls
     assert faults_by_url(page, urls) == {}
 
 
-@themes
-def test_the_pages_of_an_empty_workspace(page, server, theme):
-    page.emulate_media(color_scheme=theme)
+def test_the_pages_of_an_empty_workspace(page, server):
     api = server.new_workspace()
     empty = Site(api, {"workspace_id": api.workspace_id})
     urls = whole_pages(page, [empty.url(name) for name in PAGES if ROUTES[name].parameters == ("workspace_id",)])
@@ -64,16 +57,13 @@ def test_the_pages_of_an_empty_workspace(page, server, theme):
     assert faults_by_url(page, urls) == {}
 
 
-@themes
-def test_the_pages_before_sign_in(browser, server, site, theme):
-    invitation = site.api.create("invitations", email=f"{theme}@example.com", role="member")
-    with watched_page(browser, server.url, color_scheme=theme) as page:
+def test_the_pages_before_sign_in(browser, server, site):
+    invitation = site.api.create("invitations", email="invited@example.com", role="member")
+    with watched_page(browser, server.url) as page:
         assert faults_by_url(page, [*SIGNED_OUT_URLS, invitation["link"]]) == {}
 
 
-@themes
-def test_errors_menus_and_dialogs(page, site, theme):
-    page.emulate_media(color_scheme=theme)
+def test_errors_menus_and_dialogs(page, site):
     page.goto(site.url("key_edit"))
     page.get_by_label("Name", exact=True).fill("")
     page.get_by_role("button", name="Save key").click()

@@ -70,8 +70,11 @@ def sign_in(page, email, password=PASSWORD):
 
 
 def serious_faults(page):
-    """What axe finds of serious or critical impact, a line for each element."""
+    """What axe finds of serious or critical impact, a line for each element. Only colours differ in the dark."""
     violations = Axe().run(page).response["violations"]
+    page.emulate_media(color_scheme="dark")
+    violations += page.evaluate("axe.run({runOnly: ['color-contrast'], resultTypes: ['violations']})")["violations"]
+    page.emulate_media(color_scheme="light")
     return [
         f"{violation['id']}: {node['html'][:200]}"
         for violation in violations
