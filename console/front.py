@@ -1,6 +1,7 @@
 """What stands between the gateway and Django: probes, which a load balancer asks by address, and the body limit."""
 
 import hmac
+import secrets
 from collections.abc import MutableMapping
 from typing import Any
 
@@ -21,19 +22,24 @@ class Front:
         self._django = django
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        node: Node = scope["state"]["node"]
-        connection = Connection(scope, receive, send, f"req_{node.log.next_id():016x}")
+        connection = Connection(scope, receive, send, f"req_{secrets.token_hex(8)}")
         if scope["path"] == "/livez":
             await connection.respond_json(200, {"status": "ok"}, _NO_STORE)
         elif scope["path"] in ("/readyz", "/healthz"):
-            status = "draining" if scope["state"]["server"].lame_duck else await _database_status(node)
+            status = "draining" if _is_draining(scope) else await _database_status(scope["state"]["node"])
             await connection.respond_json(200 if status == "ok" else 503, {"status": status}, _NO_STORE)
         elif scope["path"] == "/metrics" and settings.CALLGATE_METRICS_TOKEN:
-            await _serve_metrics(connection, node)
+            await _serve_metrics(connection, scope["state"]["node"])
         elif connection.announces_too_much:
             await _refuse_body(connection)
         else:
             await self._django(scope, _within_limit(connection, receive), send)
+
+
+def _is_draining(scope: Scope) -> bool:
+    # Absent under any server but our own.
+    server = scope["state"].get("server")
+    return bool(server and server.lame_duck)
 
 
 async def _database_status(node: Node) -> str:

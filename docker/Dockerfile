@@ -5,7 +5,6 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY console console
 COPY firewall firewall
 COPY workspaces workspaces
-COPY examples examples
 COPY static static
 COPY templates templates
 # constraints.txt pins every version.

@@ -5,7 +5,7 @@ import asyncio
 import sys
 import traceback
 
-from bench.faults import endurance, limits, nodes, outages
+from bench.faults import endurance, limits, nodes, outages, upkeep
 from bench.faults.deployment import DATABASES, Finding
 
 # Each scenario, and the databases that it runs on unless --database says otherwise.
@@ -14,6 +14,8 @@ SCENARIOS = {
     "database": (outages.database_outages, DATABASES),
     "queue": (outages.queue_outages, ("postgres",)),
     "nodes": (nodes.two_nodes, ("postgres",)),
+    "backup": (upkeep.backup, DATABASES),
+    "rotation": (upkeep.rotation, ("postgres",)),
     "streams": (endurance.streams, DATABASES),
     "limits": (limits.limits, ("sqlite",)),
     "soak": (endurance.soak, ("postgres",)),
@@ -42,7 +44,7 @@ async def run(options: argparse.Namespace) -> bool:
     print("| Check | Database | Result | Measured |\n|---|---|---|---|", flush=True)
     for name in options.scenarios or SCENARIOS:
         scenario, usual = SCENARIOS[name]
-        for database in [options.database] if options.database and name != "nodes" else usual:
+        for database in [options.database] if options.database and name not in ("nodes", "rotation") else usual:
             try:
                 async for finding in scenario(options, database):
                     report(database, finding)

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 from allauth.mfa.models import Authenticator
 from django.core.exceptions import ValidationError
+from django.db.models import TextField, Value
 from django.test import Client
 
 from firewall.models import Upstream
@@ -73,6 +74,12 @@ def test_an_interrupted_rotation_needs_both_secrets_and_can_be_finished(rotating
     rotating.SECRET_KEY_FALLBACKS = []
     rotation.start_using_secret()
     assert [each.api_key for each in Upstream.objects.all()] == ["key-a", "key-b"]
+
+
+def test_a_value_that_neither_secret_opens_is_named(rotating):
+    Upstream.objects.filter(name="a").update(api_key=Value("damaged", TextField()))
+    with pytest.raises(Conflict, match="Neither secret decrypts upstream"):
+        rotation.encrypt_again()
 
 
 def test_an_edit_made_during_a_rotation_stays(rotating, monkeypatch):

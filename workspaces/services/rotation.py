@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from allauth.mfa.models import Authenticator
+from cryptography.fernet import InvalidToken
 from django.apps import apps
 from django.conf import settings
 from django.db import transaction
@@ -55,12 +56,20 @@ def _encrypted_columns() -> Iterator[tuple[type[Model], str]]:
         yield from ((model, field.name) for field in model._meta.local_fields if isinstance(field, EncryptedField))
 
 
+def _moved(token: str, model: type[Model], pk: object) -> str:
+    try:
+        return secrets.with_current_secret(token)
+    except InvalidToken:
+        row = f"{model._meta.verbose_name} {pk}"
+        raise Conflict(f"Neither secret decrypts {row} (table {model._meta.db_table}). Delete that row.") from None
+
+
 def _move_column(model: type[Model], field: str) -> int:
     rows = model._base_manager.annotate(token=Cast(field, TextField())).filter(token__isnull=False).order_by("pk")
     moved, rest = 0, rows
     while batch := list(rest.values_list("pk", "token")[:_BATCH_ROWS]):
         for pk, token in batch:
-            if (new := secrets.with_current_secret(token)) != token:
+            if (new := _moved(token, model, pk)) != token:
                 # Only if it is still as it was read: an edit made meanwhile must stay.
                 moved += rows.filter(pk=pk, token=token).update(**{field: Value(new, TextField())})
         rest = rows.filter(pk__gt=batch[-1][0])
@@ -73,7 +82,7 @@ def _move_second_factors() -> int:
     for pk in list(rows.values_list("pk", flat=True)):
         with transaction.atomic():
             for row in rows.select_for_update().filter(pk=pk):
-                new = {name: secrets.with_current_secret(row.data[name]) for name in {"secret", "seed"} & set(row.data)}
+                new = {name: _moved(row.data[name], Authenticator, pk) for name in {"secret", "seed"} & set(row.data)}
                 if row.data | new != row.data:
                     moved += rows.filter(pk=pk).update(data=row.data | new)
     return moved
