@@ -1,11 +1,13 @@
 """The fuzzers: python -m bench.fuzz [TARGET ...]. It prints a table, and fails if any of them finds a fault."""
 
 import argparse
+import asyncio
 import os
 import re
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import django
@@ -16,17 +18,31 @@ for variable in [name for name in os.environ if name.startswith(("CALLGATE_", "D
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()
 
-from bench.faults.services import ROOT  # noqa: E402
+from bench.faults.deployment import DATABASES  # noqa: E402
+from bench.faults.services import ROOT, Postgres  # noqa: E402
 from bench.fuzz import api, targets  # noqa: E402
 
-TARGETS = [*targets.OF_THE_RELAY, *targets.OF_A_GATEWAY, "api-sqlite", "api-postgres"]
+TARGETS = [*targets.OF_THE_RELAY, *targets.OF_A_GATEWAY, "api"]
 
 
-def guided(folder, name, options):
+@contextmanager
+def scratch(database):
+    """A folder, and the environment that names the database."""
+    with tempfile.TemporaryDirectory(prefix="callgate-fuzz-") as name, ExitStack() as stack:
+        folder, env = Path(name), {}
+        if database == "postgres":
+            postgres = Postgres(folder)
+            stack.callback(postgres.kill)
+            asyncio.run(postgres.start())
+            env["DATABASE_URL"] = postgres.url
+        yield folder, env
+
+
+def guided(name, folder, env, options):
     """Says how much was tried, and what failed."""
     flags = [f"-max_total_time={options.seconds}", f"-seed={options.seed}", "-max_len=16384", "-len_control=0"]
     flags += ["-timeout=60", "-print_final_stats=1", f"-artifact_prefix={folder}/failed-"]
-    env = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(folder), "no_proxy": "*"}
+    env = os.environ | env | {"PYTHONPATH": str(ROOT), "TMPDIR": str(folder), "no_proxy": "*"}
     command = [sys.executable, "-m", "bench.fuzz.guided", name, *flags]
     done = subprocess.run(command, env=env, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     printed = done.stdout.decode(errors="replace")
@@ -43,19 +59,22 @@ parser.add_argument(
     "--examples", type=int, default=25, help="random ones for each API operation; %(default)s by default"
 )
 parser.add_argument("--routes", default=".", metavar="REGEX", help="the API's paths to try; all by default")
+parser.add_argument("--database", choices=DATABASES, help="both by default")
 parser.add_argument("--seed", type=int, default=1)
 options = parser.parse_args()
 if unknown := set(options.targets) - set(TARGETS):
     parser.error(f"there is no target {min(unknown)}")
 
-print("| Target | Cases | Result |\n|---|---|---|", flush=True)
+print("| Target | Database | Tried | Result |\n|---|---|---|---|", flush=True)
 failed = False
 for target in options.targets or TARGETS:
-    with tempfile.TemporaryDirectory(prefix="callgate-fuzz-") as scratch:
-        run = api.run if target.startswith("api-") else guided
-        cases, fault = run(Path(scratch), target.removeprefix("api-"), options)
-    print(f"| {target} | {cases} | {'FAILS' if fault else 'holds'} |", flush=True)
-    if fault:
-        failed = True
-        print(fault, file=sys.stderr, flush=True)
+    for database in (
+        ["none"] if target in targets.OF_THE_RELAY else [options.database] if options.database else DATABASES
+    ):
+        with scratch(database) as (folder, env):
+            tried, fault = api.run(folder, env, options) if target == "api" else guided(target, folder, env, options)
+        print(f"| {target} | {database} | {tried} | {'FAILS' if fault else 'holds'} |", flush=True)
+        if fault:
+            failed = True
+            print(fault, file=sys.stderr, flush=True)
 sys.exit(failed)

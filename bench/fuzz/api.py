@@ -1,13 +1,12 @@
 """schemathesis on the management API and evaluate, against a real server."""
 
-import asyncio
 import json
 import os
 import subprocess
 import sys
 from contextlib import ExitStack
 
-from bench.faults.services import ROOT, Postgres
+from bench.faults.services import ROOT
 from bench.fuzz.mock import running_mock
 from tests.support.agent import Agent
 from tests.support.pipeline import rule, when
@@ -16,17 +15,11 @@ from tests.support.server import running_server
 _CHECKS = ("not_a_server_error", "status_code_conformance", "content_type_conformance", "response_schema_conformance")
 
 
-def run(folder, database, options):
+def run(folder, env, options):
     """Says how much was tried, and what failed."""
     with ExitStack() as stack:
         mock = stack.enter_context(running_mock())
-        env = mock.as_proxy()
-        if database == "postgres":
-            postgres = Postgres(folder)
-            stack.callback(postgres.kill)
-            asyncio.run(postgres.start())
-            env["DATABASE_URL"] = postgres.url
-        server = stack.enter_context(running_server(folder, env=env))
+        server = stack.enter_context(running_server(folder, env=env | mock.as_proxy()))
         statuses = folder / "statuses"
         statuses.touch()
         site = _furnish(server, mock) | {"statuses": str(statuses)}

@@ -1,4 +1,4 @@
-"""MCP messages, hook payloads and evaluate, through a whole gateway that runs in this process on loopback."""
+"""The relay, MCP messages, hook payloads and evaluate, through a whole gateway on loopback."""
 
 import base64
 import json
@@ -10,12 +10,14 @@ import httpx2
 import uvicorn
 from django.core.management import call_command
 
+from bench.fuzz import relay
+from bench.fuzz.clients import Clients
 from bench.fuzz.mock import TOOLS
 from bench.fuzz.policy import CALLS, READ, SECRET, dig, each, is_forbidden, leniently
 from console import server as serving
 from firewall.wire.mcp import protocol
 from tests.support import hooks, replies
-from tests.support.agent import Agent
+from tests.support.agent import Agent, add_upstreams
 from tests.support.cast import add_member
 from tests.support.server import Api, Server, wait_for
 from workspaces.models import Role, Workspace
@@ -57,6 +59,26 @@ class _Target:
         reply = self._agent.post(path, body, headers=headers)
         assert reply.status_code not in (500, 503) and _FAULT not in reply.text, f"{path} failed: {reply.text}"
         return reply
+
+
+class Relay(_Target):
+    """The relay's inputs again, as far as the ledger and the log."""
+
+    def __init__(self, rules, api, mock):
+        super().__init__(rules, api, mock)
+        add_upstreams(api, mock)
+        api.create("prices", model_glob="*", input_usd_per_mtok=1, output_usd_per_mtok=1)
+        self._clients = Clients()
+        readers = [relay.Requests(rules), *(relay.Replies(each, rules) for each in replies.APIS)]
+        self.seeds = [seed for reader in readers for seed in reader.seeds]
+
+    def check(self, data):
+        self._mock.scripted, is_request = data, b'"test-model"' in data
+        api = "chat" if b'"choices"' in data else "messages" if b'"stop_reason"' in data else "responses"
+        api = replies.APIS[len(data) % 3] if is_request else api
+        reply = self._post(replies.PATHS[api], data if is_request else replies.request(api))
+        released = self._clients.calls_in(api, reply.content) if reply.is_success else []
+        assert not any(is_forbidden(*call) for call in released), f"released {released}"
 
 
 class McpRequests(_Target):

@@ -1,4 +1,4 @@
-"""All that a fuzzed Callgate may call, on loopback: an MCP server, a system of record, a webhook, and its proxy."""
+"""All that a fuzzed Callgate may call, on loopback: a model, an MCP server, a lookup, a webhook, and its proxy."""
 
 import json
 from contextlib import contextmanager, suppress
@@ -20,7 +20,7 @@ class Mock:
         self.url = ""
         self.hosts = set()
         self.bodies = []
-        # When set, the bytes that answer a call or a listing.
+        # When set, the bytes that answer a request to the model, a call or a listing.
         self.scripted = None
 
     async def answer(self, request):
@@ -29,7 +29,9 @@ class Mock:
         self.bodies.append(body := await request.read())
         if request.method != "POST":
             return web.json_response({"owner": "ada", "keys": []})
-        with suppress(ValueError, KeyError, TypeError):
+        if self.scripted is not None and request.path.startswith("/v1/"):
+            return web.Response(body=self.scripted)
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
             asked = json.loads(body)
             if self.scripted is not None and asked["method"].startswith("tools/") and "cursor" not in asked["params"]:
                 kind = "application/json" if self.scripted.startswith(b"{") else "text/event-stream"
