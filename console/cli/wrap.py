@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import click
 
+from firewall.wire.identity_headers import KEY_PREFIX
 from firewall.wire.server_names import NAME_ADVICE, is_server_name
 
 # Each variable is sent as a header, to say who is calling and in which run.
@@ -40,7 +41,7 @@ def wrap(name: str, url: str, key: str, command: tuple[str, ...]) -> None:
     environment = {
         variable: value
         for variable, value in os.environ.items()
-        if not variable.startswith("CALLGATE_") and not (key.startswith("cgk_") and key in value)
+        if not variable.startswith("CALLGATE_") and not (key.startswith(KEY_PREFIX) and key in value)
     }
     try:
         child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)

@@ -4,6 +4,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 
 from firewall.models import Key, McpServer, Policy, Upstream
 from firewall.services.key_identity import changed_identity
+from firewall.wire.identity_headers import KEY_PREFIX
 from workspaces import access, audit, secrets
 from workspaces.models import Membership, Role
 
@@ -20,7 +21,7 @@ _NAME_LISTS = (
 
 def create_key(*, actor: Membership, **fields: Any) -> tuple[Key, str]:
     """Return the key and its secret, which is not kept."""
-    secret = secrets.generate("cgk_")
+    secret = secrets.generate(KEY_PREFIX)
     key = Key(workspace_id=actor.workspace_id, digest=secrets.digest(secret), prefix=secrets.prefix(secret))
     with access.changing(actor, Role.DEVELOPER):
         if fields.get("hook_servers"):

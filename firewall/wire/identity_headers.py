@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from urllib.parse import unquote
 
+KEY_PREFIX = "cgk_"
 USER = "X-User-Id"
 ROLE = "X-User-Role"
 TOKEN = "X-Callgate-Identity"

@@ -15,11 +15,11 @@ from firewall.gateway.node import Node
 from firewall.pipeline.requests import unreadable_request
 from firewall.wire import documents
 from firewall.wire.errors import Refusal, Unreadable
+from firewall.wire.identity_headers import KEY_PREFIX
 
 logger = logging.getLogger(__name__)
 
 _KEY_HEADERS = (b"x-callgate-key", b"authorization", b"x-api-key", b"api-key")
-_KEY_PREFIX = b"cgk_"
 
 
 class Hook(ABC):
@@ -46,7 +46,7 @@ class Hook(ABC):
     def headers_with(self, client_headers: dict[bytes, bytes], *, may_hold_key: bool) -> dict[bytes, bytes]:
         """The platform's own headers, which its operator sets, outrank those that it relays from its client."""
         own = self.connection.headers
-        has_key = any(_KEY_PREFIX in own.get(name, b"") for name in _KEY_HEADERS)
+        has_key = any(KEY_PREFIX.encode() in own.get(name, b"") for name in _KEY_HEADERS)
         keyed = own | client_headers if may_hold_key and not has_key else own
         # The client's holds its session, and the platform's only its own tracing.
         baggage = client_headers.get(b"baggage") or own.get(b"baggage", b"")
