@@ -18,7 +18,9 @@ from workspaces.models import Role
 class ApprovalSerializer(StrictSerializer):
     id = serializers.IntegerField(read_only=True)
     status = serializers.ChoiceField(Status.values, source="current_status", help_text="Set approved or rejected.")
-    note = serializers.CharField(required=False, allow_blank=True, help_text="A rejected agent is told this.")
+    note = serializers.CharField(
+        required=False, allow_blank=True, allow_null=True, help_text="A rejected agent is told this."
+    )
     tool_name = serializers.CharField(read_only=True)
     arguments = serializers.SerializerMethodField(help_text="Text if they cannot be read, and null once it is over.")
     arguments_fault = serializers.SerializerMethodField()
@@ -80,5 +82,5 @@ class Approvals(Collection):
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Decide. One that is decided already, or has expired, gives 409."""
         approval, answer = self.get_object(), self.validated()
-        status, note = answer.get("current_status", ""), answer.get("note", "")
+        status, note = answer.get("current_status", ""), answer.get("note") or ""
         return self.reply(approvals.decide(approval, actor=self.actor, status=status, note=note))

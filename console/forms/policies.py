@@ -44,6 +44,12 @@ class NewPolicyForm(forms.Form):
         return start | given | {"shadow_mode": given["shadow_mode"] or start.get("shadow_mode", False)}
 
 
+class _SecondsField(forms.FloatField):
+    def to_python(self, value: Any) -> Any:
+        seconds = super().to_python(value)
+        return int(seconds) if seconds is not None and seconds.is_integer() else seconds
+
+
 class PolicySettingsForm(forms.Form):
     name = forms.CharField(max_length=schema.MAX_NAME)
     enabled = forms.BooleanField(required=False, help_text="While it is off, its keys follow the default policy.")
@@ -70,7 +76,7 @@ class PolicySettingsForm(forms.Form):
         rewrite="Put the block message in its place, so that the conversation can go on.",
         reject="Answer the agent with an error.",
     )
-    approval_wait_seconds = forms.IntegerField(
+    approval_wait_seconds = _SecondsField(
         label="Seconds to wait for an approval",
         min_value=0,
         max_value=schema.MAX_APPROVAL_WAIT_SECONDS,

@@ -1,6 +1,7 @@
 """Settings that make a platform ask a hook, and refuse the call when it gets no answer."""
 
 import json
+import math
 import shlex
 from typing import Any, NamedTuple
 
@@ -72,7 +73,7 @@ def agentrun(url: str, held_seconds: int) -> str:
 def _longest_wait(workspace: Workspace) -> int:
     """How long a call may be held for approval, under the policies so far or under a new one."""
     policies = [definition(each) for each in Policy.objects.filter(workspace=workspace, enabled=True)]
-    return max(each.approval_wait_seconds for each in (schema.Policy(), *policies))
+    return math.ceil(max(each.approval_wait_seconds for each in (schema.Policy(), *policies)))
 
 
 def _hooks_file(url: str, events: dict[str, tuple[int, str]]) -> str:

@@ -42,6 +42,8 @@ Name = Annotated[str, Meta(max_length=MAX_NAME)]
 Message = Annotated[str, Meta(max_length=MAX_MESSAGE)]
 Globs = Annotated[str, Meta(min_length=1, max_length=MAX_GLOB)]
 Cents = Annotated[int, Meta(ge=0, le=MAX_CENTS)] | Annotated[float, Meta(ge=0, le=MAX_CENTS)]
+_WITHIN_WAIT = Meta(ge=0, le=MAX_APPROVAL_WAIT_SECONDS)
+Wait = Annotated[int, _WITHIN_WAIT] | Annotated[float, _WITHIN_WAIT]
 
 
 class Redaction(Struct, frozen=True, forbid_unknown_fields=True):
@@ -166,7 +168,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     on_inbound_deny: OnInboundDeny = "strip"
     on_response_deny: OnResponseDeny = "rewrite"
     public_message: Message = ""
-    approval_wait_seconds: Annotated[int, Meta(ge=0, le=MAX_APPROVAL_WAIT_SECONDS)] = 50
+    approval_wait_seconds: Wait = 50
     rules: Annotated[list[Rule], Meta(max_length=MAX_RULES)] = []
     tests: Annotated[list[PolicyTest], Meta(max_length=MAX_TESTS)] = []
 

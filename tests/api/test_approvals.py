@@ -37,7 +37,7 @@ def test_a_decision_is_final_audited_and_reloads_no_gateway(api, developer, admi
     revision = workspace.revision
     decided = decide(first, approval, "rejected", note="Not\ntoday").json()
     assert (decided["status"], decided["note"], decided["decided_by"]) == ("rejected", "Not today", str(developer))
-    assert decide(second, approval).status_code == 409
+    assert decide(second, approval, note=None).status_code == 409
     entry = workspace.audit_entries.latest("id")
     assert (entry.action, entry.actor, entry.target_id) == ("approval.rejected", str(developer), approval.id)
     workspace.refresh_from_db()

@@ -119,7 +119,7 @@ def test_a_held_streamed_call_goes_on_once_approved(agent_under, model, later, a
 
 
 def test_a_stream_is_kept_alive_and_then_told_to_come_back(agent_under, model):
-    agent = agent_under({"rules": [HOLD], "approval_wait_seconds": 4})
+    agent = agent_under({"rules": [HOLD], "approval_wait_seconds": 3.5})
     model.says(calls=[REFUND])
     body = agent.relay("chat", replies.request("chat", stream=True)).content
     turn, [approval] = sdks.read("chat", body, stream=True), waiting(agent.api)
@@ -133,7 +133,7 @@ def test_a_stream_is_kept_alive_and_then_told_to_come_back(agent_under, model):
 
 
 def test_where_a_deny_is_a_block_so_is_a_call_still_pending(agent_under, model):
-    agent = agent_under({"rules": [HOLD], "approval_wait_seconds": 0, "on_response_deny": "reject"})
+    agent = agent_under({"rules": [HOLD], "approval_wait_seconds": 0.1, "on_response_deny": "reject"})
     model.says(calls=[REFUND])
     reply = agent.relay("chat", replies.request("chat"))
     assert (reply.status_code, reply.headers["x-should-retry"]) == (400, "false")
