@@ -184,8 +184,8 @@ class CompiledPolicy:
         passing = self._index.matching(*names.passing)
         fitting = [rule for rule in self._fitting(passing, names.guarding) if rule.fits_skill(call)]
         only_guard = {rule.position for rule in fitting if rule.verdict != "deny"} - passing if call.server else ()
-        steps = {self.steps[at] for at in self._step_index.matching(*names.passing, *names.guarding)}
-        return Plan(call, names.dotted, fitting, only_guard, steps)
+        steps = self._step_index.matching(*names.passing, *names.guarding) if self.steps else ()
+        return Plan(call, names.dotted, fitting, only_guard, {self.steps[at] for at in steps})
 
 
 def _fits_server(rule: CompiledRule, server: str) -> bool:

@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
 
 from django.db.models import QuerySet
-from msgspec import structs
+from msgspec import Struct, structs
 
 from firewall import event_ids
 from firewall.engine import limits, stored
@@ -31,7 +30,7 @@ PREVIEW_EVENTS = 2_000
 MAX_REMEMBERED = 50_000
 
 
-class _Look(NamedTuple):
+class _Look(Struct, frozen=True):
     """What the draft makes of an event, sequences aside. The rest is given for a call, and not for an offer."""
 
     finding: Finding
@@ -64,23 +63,25 @@ class Replay:
         by_arguments: dict[Hashable, _Look] = {}
         unoffered = self._unoffered(rows, groups) if self._has_rules_for_offers else ()
         all_known = known_of(self._workspace_id, self._draft, rows, groups)
+        reads_caller, has_steps = self._draft.reads_caller, bool(self._draft.steps)
         for row in rows:
-            group, known, offered = groups[row.group_id], all_known.get(row.id, NOTHING_KNOWN), row.id not in unoffered
-            if apart := settled_apart(row, group, known.recorded):
+            known = all_known.get(row.id, NOTHING_KNOWN) if all_known else NOTHING_KNOWN
+            group, offered = groups[row.group_id], row.id not in unoffered
+            if (row.facts or row.arguments_gaps) and (apart := settled_apart(row, group, known.recorded)):
                 found.setdefault(apart, []).append(row.id)
                 continue
-            who = self._draft.reads_caller and (row.user, row.caller_role)
+            who = reads_caller and (row.user, row.caller_role)
             situation = (group.id, who, row.destination, bool(row.model), offered, known.gist)
             look = self._without_arguments.get(situation)
             if look is None:
                 look = self._without_arguments[situation] = self._first_look(row, group, known, offered)
-            if look.call and not look.decision and row.arguments:
+            if row.arguments and not look.decision and look.call:
                 key = (situation, row.arguments, row.arguments_gaps)
                 if key not in by_arguments:
                     decision = self._decide(look.call, look.refusal, row.arguments, row.arguments_gaps)
                     by_arguments[key] = _Look(self._compare(group, known, [decision]), look.call, decision)
                 look = by_arguments[key]
-            finding = self._after_sequences(row, group, known, look) if self._draft.steps else look.finding
+            finding = self._after_sequences(row, group, known, look) if has_steps else look.finding
             found.setdefault(finding, []).append(row.id)
         count_into(report, found)
         return report

@@ -46,7 +46,7 @@ class _LostAttributes(dict[str, Any]):
         raise PartMissing
 
 
-class Known(NamedTuple):
+class Known(Struct, frozen=True):
     """One event's facts. Events with the same `gist` are alike in all of them that the draft can tell apart."""
 
     recorded: RecordedFacts
