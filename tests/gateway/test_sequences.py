@@ -2,7 +2,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.agent import Agent
 from tests.support.pipeline import rule
-from tests.support.server import running_server
 
 
 def limit(*steps):
@@ -32,8 +31,8 @@ def test_leaving_the_run_out_escapes_no_limit_and_an_edit_loses_no_count(agent_u
     assert [verdict(agent, "send") for _ in range(2)] == ["audit", "deny"]
 
 
-def test_a_rate_limit_is_exact_with_two_workers_and_parallel_calls(tmp_path):
-    with running_server(tmp_path, "--workers", "2") as server, ThreadPoolExecutor(16) as pool:
-        agent = Agent(server.bootstrap(), [limit(("send", 11))])
+def test_a_rate_limit_is_exact_with_two_workers_and_parallel_calls(two_workers):
+    agent = Agent(two_workers.new_workspace(), [limit(("send", 11))])
+    with ThreadPoolExecutor(16) as pool:
         verdicts = list(pool.map(lambda _: verdict(agent, "send"), range(64)))
     assert (verdicts.count("audit"), verdicts.count("deny")) == (10, 54)

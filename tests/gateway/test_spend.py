@@ -10,7 +10,7 @@ import pytest
 from tests.support import replies
 from tests.support.agent import Agent, add_upstreams
 from tests.support.pipeline import rule, when
-from tests.support.server import running_server, wait_for
+from tests.support.server import wait_for
 from tests.support.upstream import BREAK
 
 every_api = pytest.mark.parametrize("api", replies.APIS)
@@ -20,15 +20,9 @@ USAGE = {"prompt_tokens": 10, "completion_tokens": 5}
 COST = 20
 
 
-@pytest.fixture(scope="module")
-def gateway(tmp_path_factory):
-    with running_server(tmp_path_factory.mktemp("spend"), "--workers", "2", "--no-tasks") as server:
-        yield server
-
-
 @pytest.fixture
-def agent_under(gateway, model):
-    api = gateway.new_workspace()
+def agent_under(two_workers, model):
+    api = two_workers.new_workspace()
     add_upstreams(api, model)
     api.create("prices", model_glob="test-*", input_usd_per_mtok=10_000, output_usd_per_mtok=20_000)
     return partial(Agent, api)
