@@ -76,7 +76,22 @@ def _furnish(server, mock):
         "owner": "developer@example.com",
         "preset": "block_destructive_shell",
         "template": "coding",
-        "version": None,
+    }
+    call, draft = {"tool_name": "send", "arguments": {"id": 1}}, {"name": "unique", "rules": rules}
+    bodies = {
+        "callers/import": "user,role\nada,",
+        "firewall/lookups": {"name": "unique", "url": "{$.id}", "select": "$.owner"},
+        "firewall/mcp_servers": {"name": "unique", "endpoint": "mcp"},
+        "firewall/policies": draft,
+        "firewall/policies/import": draft,
+        "firewall/policies/{id}/import": draft,
+        "firewall/policies/{id}/presets": {"name": "block_destructive_sql"},
+        "firewall/rules": {"policy_id": agent.policy_id, **rule("read")},
+        "firewall/simulate": {"policy": draft},
+        "firewall/test": {"policy_id": agent.policy_id, **call},
+        "keys": {"name": "unique"},
+        "upstreams": {"name": "unique", "kind": "openai", "base_url": "v1"},
+        "/api/v1/firewall/evaluate": call,
     }
     tokens = {"token": api.token, "spare_token": spare.token, "key": agent.key}
-    return {"url": server.url, "mock": mock.url, "references": references, **tokens}
+    return {"url": server.url, "mock": mock.url, "references": references, "bodies": bodies, **tokens}

@@ -23,12 +23,14 @@ def before_call(context, case, kwargs):
     label = case.operation.label
     role = "key" if "/api/v1/" in label else "spare_token" if label in _LAST_ACTS else "token"
     case.headers["Authorization"] = f"Bearer {SITE[role]}"
-    case.body = pinned(case.body)
     # A made-up id or name is turned away at the door, so three cases in four get real ones.
     luck = zlib.crc32(ascii((case.path_parameters, case.query, case.body)).encode())
     if luck % 4:
         case.headers.pop("X-Callgate-Workspace", None)
         _name_real_objects(case, luck // 4)
+    if luck % 2:
+        case.body = _nearly_valid(case, luck // 4)
+    case.body = pinned(case.body)
     if label == "DELETE /api/workspace/tokens/{id}" and str(case.path_parameters.get("id")).lstrip("0") == "1":
         case.path_parameters["id"] = 0
 
@@ -52,6 +54,17 @@ def pinned(value, field=""):
     return type(value)() if not field and isinstance(value, str | bytes) and "http" in str(value).lower() else value
 
 
+def _nearly_valid(case, luck):
+    """A body that is right but for one generated field gets past checks that a wholly generated one never does."""
+    valid = SITE["bodies"].get(case.operation.path.removeprefix("/api/workspace/")) if case.method == "POST" else {}
+    if isinstance(valid, str) and isinstance(case.body, str):
+        return valid + case.body
+    if not (isinstance(valid, dict) and isinstance(case.body, dict)):
+        return case.body
+    generated = list(case.body.items())[luck % max(len(case.body), 1) :][:1]
+    return {field: f"n{luck}" if value == "unique" else value for field, value in valid.items()} | dict(generated)
+
+
 def _name_real_objects(case, luck):
     path = ""
     for part in case.operation.path.split("/")[1:]:
@@ -67,3 +80,5 @@ def _name_real_objects(case, luck):
         path += f"/{part}"
     if isinstance(case.body, dict):
         case.body |= {field: real for field, real in SITE["references"].items() if case.body.get(field)}
+        if type(case.body.get("version")) is int:
+            del case.body["version"]
