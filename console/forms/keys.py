@@ -20,8 +20,9 @@ class FirstKeyForm(KeyNameForm):
     """The checklist's: a name, and the servers that were added a step before."""
 
     def __init__(self, *args: Any, workspace: Workspace) -> None:
+        super().__init__(*args)
         names = list(workspace.mcp_servers.values_list("name", flat=True))
-        super().__init__(*args, initial={"name": "my-agent", "mcp_servers": names})
+        self.initial = {"name": "my-agent", "mcp_servers": names}
         if names:
             self.fields["mcp_servers"] = _names_field(names, "MCP servers that it reaches")
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from console.views.paging import PAGE_SIZE
 from firewall.models import Key
 from firewall.services.keys import create_key
+from firewall.services.mcp_servers import create_server
 from workspaces import secrets
 
 
@@ -33,6 +34,12 @@ def test_the_secret_is_shown_once_and_never_cached(signed_in, developer):
 def test_a_key_that_no_policy_governs_says_so(signed_in, developer):
     created = signed_in(developer).post(reverse("key_create", args=[developer.workspace_id]), {"name": "agent"})
     assert "No policy applies to this key" in created.text
+
+
+def test_a_key_begun_from_a_server_has_it_ticked(signed_in, admin):
+    create_server(actor=admin, name="tickets", endpoint="http://127.0.0.1:1/mcp")
+    page = signed_in(admin).get(reverse("key_create", args=[admin.workspace_id]), {"server": "tickets"})
+    assert re.search(r'name="mcp_servers" value="tickets"[^>]* checked', page.text)
 
 
 def test_limits_are_typed_one_to_a_line(signed_in, developer, key):

@@ -6,8 +6,9 @@ import pytest
 from django.urls import reverse
 
 from console import charts
+from firewall import event_ids
 from firewall.models import Policy
-from firewall.services import discovered, event_search, rollups, simulations
+from firewall.services import callers, discovered, event_search, rollups, simulations
 from firewall.services.policies import create_policy
 from firewall.services.policy_loading import compiled
 
@@ -36,6 +37,13 @@ def test_the_log_tells_nothing_yet_from_no_match(browser, url, log):
     assert "No traffic yet" in browser.get(url("event_list")).text
     log.call("read")
     assert "No event matches" in browser.get(url("event_list"), {"verdict": "deny"}).text
+
+
+def test_an_event_links_to_its_caller_if_the_directory_has_them(browser, url, log, admin):
+    alice = callers.create_caller(actor=admin, user="alice")
+    for user, is_linked in (("alice", True), ("stranger", False)):
+        page = browser.get(url("event_detail", event_ids.to_public(log.call("read", user=user).id)))
+        assert (f'href="{url("caller_edit", alice.pk)}"' in page.text) is is_linked
 
 
 def test_each_filter_is_a_chip_that_removes_it(browser, url, log):
