@@ -54,5 +54,5 @@ async def _fetch(request: requests.PreparedRequest) -> requests.Response:
     response.raw.seek(0)
     response.status_code, response.url = reply.status, str(url)
     # With no Location header, `requests` follows no redirect.
-    response.headers["Content-Type"] = reply.content_type
+    response.headers["Content-Type"] = reply.headers.get("content-type", "")
     return response
