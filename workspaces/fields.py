@@ -48,7 +48,8 @@ class EncryptedField(JsonTextField):
     """A JSON value that the database only ever sees encrypted."""
 
     def encode(self, value: Any) -> str:
-        return secrets.encrypt(super().encode(value))
+        # An empty default hides nothing, and a migration that writes it may be run with the wrong secret.
+        return "" if self.has_default() and value == self.get_default() else secrets.encrypt(super().encode(value))
 
     def decode(self, text: str) -> Any:
-        return super().decode(secrets.decrypt(text))
+        return super().decode(secrets.decrypt(text)) if text else self.get_default()

@@ -65,7 +65,7 @@ def _moved(token: str, model: type[Model], pk: object) -> str:
 
 
 def _move_column(model: type[Model], field: str) -> int:
-    rows = model._base_manager.annotate(token=Cast(field, TextField())).filter(token__isnull=False).order_by("pk")
+    rows = model._base_manager.annotate(token=Cast(field, TextField())).filter(token__gt="").order_by("pk")
     moved, rest = 0, rows
     while batch := list(rest.values_list("pk", "token")[:_BATCH_ROWS]):
         for pk, token in batch:
