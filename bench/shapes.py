@@ -16,6 +16,11 @@ USUAL_BYTES = 8_000
 USUAL_TURNS = 40
 SANITIZE = {"tool_name_glob": "*", "verdict": "sanitize", "sanitize": {"presets": ["email"], "custom": ["notes"]}}
 MASK = {"tool_name_glob": "*", "verdict": "mask", "stage": "result", "mask": {"presets": ["email", "phone"]}}
+RATE_LIMIT = {
+    "tool_name_glob": "*",
+    "verdict": "deny",
+    "sequence": {"window_seconds": 1, "steps": [{"match": "*", "min_count": 10_000}]},
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ def shapes(times: int) -> Iterator[Shape]:
     yield Shape("A tool stripped", model_request(size, tools=[*TOOLS[:-1], DENIED]))
     yield Shape("A call rewritten", model_request(size, ask=ASK_DENIED, expect="blocked by firewall"))
     yield Shape("A call sanitised", model_request(size, expect="[redacted:custom]"), extra_rules=[SANITIZE])
+    yield Shape("A call under a rate limit", model_request(size), extra_rules=[RATE_LIMIT])
     yield Shape("A long history", model_request(size, turns=turns), twin="A long history")
     yield Shape("A long history, masked", model_request(size, turns=turns), "A long history", [MASK])
     yield Shape("Many tools", model_request(size, tools=[f"fs_read_{n}" for n in range(min(500 * times, 2_000))]))

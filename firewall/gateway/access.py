@@ -23,8 +23,8 @@ from firewall.pipeline.exchange import Subject
 from firewall.services.lookup_asking import Asker
 from firewall.services.pins import servers_by_tool
 from firewall.services.policy_loading import compiled, policy_for_key
-from firewall.services.skills import skills_of
 from firewall.services.prices import PriceList, price_list
+from firewall.services.skills import skills_of
 from firewall.wire.errors import Refusal
 from workspaces import secrets
 from workspaces.models import Workspace

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from firewall.engine import limits
-from firewall.gateway import offloading, sequences
+from firewall.gateway import offloading
 from firewall.gateway.approvals import KeepAlive
 from firewall.models import Approval
 from firewall.models.approvals import Status
@@ -88,7 +88,7 @@ class Hold:
         if approval.status == Status.APPROVED:
             reason = f"{ruling.decision.reason.rstrip('.')}; a reviewer approved it"
             ruling.decision = limits.approved(ruling.decision, reason)
-            await sequences.count(self._exchange, ruling, approved=True)
+            await self._judge.node.sequences.count(self._exchange, ruling, approved=True)
         elif approval.status == Status.REJECTED:
             held_calls.reject(ruling, approval.note)
         await self._judge.record(ruling, self._size)

@@ -8,7 +8,7 @@ from firewall.engine import jsontext
 from firewall.engine.call import Payload
 from firewall.engine.facts import FactNeeded
 from firewall.engine.jsontext import JsonObject
-from firewall.gateway import offloading, sequences
+from firewall.gateway import offloading
 from firewall.gateway.access import Grant
 from firewall.gateway.approvals import KeepAlive
 from firewall.gateway.holding import Hold
@@ -108,7 +108,7 @@ class Judge:
         decided = await self.run(decide, size)
         for ruling in decided:
             if ruling.watch:
-                await sequences.count(self.exchange, ruling)
+                await self.node.sequences.count(self.exchange, ruling)
         is_held = False
         for ruling in decided:
             if ruling.is_held:

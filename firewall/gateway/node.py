@@ -12,6 +12,7 @@ from firewall.gateway.identities import Identities, without_session
 from firewall.gateway.judge import Judge
 from firewall.gateway.lookups import Lookups
 from firewall.gateway.mcp.shared import Shared
+from firewall.gateway.sequences import Sequences
 from firewall.gateway.spend import Spend
 from firewall.net.client import Client
 from firewall.pipeline.exchange import Exchange
@@ -28,6 +29,7 @@ class Node:
         self.identities = Identities(database, self.client, clock)
         self.lookups = Lookups(self.client)
         self.approvals = Approvals(database)
+        self.sequences = Sequences()
         self.mcp = Shared(self.client)
         self.spend = Spend(database, clock)
 

@@ -19,9 +19,12 @@ async def in_thread(work: Callable[[], Result]) -> Result:
         try:
             return work()
         except db.Error as error:
+            db.connections.close_all()
             raise DatabaseDown(str(error)) from error
         finally:
-            db.connections.close_all()
+            # PostgreSQL's goes back to its pool. SQLite's stays with the thread: opening one reads the whole schema.
+            if db.connection.vendor != "sqlite":
+                db.connections.close_all()
 
     patience = asyncio.timeout(_PATIENCE_SECONDS)
     try:

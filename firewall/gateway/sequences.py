@@ -4,9 +4,9 @@ from functools import partial
 
 from django.db import connection, transaction
 
-from firewall.engine.call import Decision
 from firewall.engine.limits import Watch
 from firewall.gateway import orm
+from firewall.gateway.batching import Batcher
 from firewall.models import CountedCall
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.records import digest
@@ -14,24 +14,36 @@ from firewall.pipeline.rulings import Ruling
 
 _TABLE = CountedCall._meta.db_table
 _NTH = f"SELECT microseconds FROM {_TABLE} WHERE counter = %s AND microseconds > %s ORDER BY 1 LIMIT 1 OFFSET %s"
+_LOCK = "SELECT pg_advisory_xact_lock(run) FROM unnest(%s::bigint[]) AS run"
 _ADD = f"INSERT INTO {_TABLE} (counter, microseconds) VALUES (%s, %s)"
 
 
-async def count(exchange: Exchange, ruling: Ruling, *, approved: bool = False) -> None:
-    """Overrule a call that completes a sequence, and count one that passes. An `approved` one is not held again."""
-    if ruling.watch and (ruling.watch.rules or ruling.passes or ruling.call.hosted):
-        ruling.decision = await orm.in_thread(partial(_check_and_count, exchange, ruling, ruling.watch, approved))
+class Sequences:
+    """The calls that are waiting are counted in one transaction."""
+
+    def __init__(self) -> None:
+        self._batcher: Batcher[_Count, None] = Batcher(lambda counts: orm.in_thread(partial(_settle, counts)))
+
+    async def count(self, exchange: Exchange, ruling: Ruling, *, approved: bool = False) -> None:
+        """Overrule a call that completes a sequence, and count one that passes. An `approved` one is not held again."""
+        if ruling.watch and (ruling.watch.rules or ruling.passes or ruling.call.hosted):
+            await self._batcher.submit(_Count(exchange, ruling, ruling.watch, approved))
 
 
-class _RunHistory:
-    def __init__(self, exchange: Exchange) -> None:
-        self._run = digest([exchange.subject.key_id, exchange.run_id])
+class _Count:
+    """One call, and the history of its run."""
 
-    def lock(self) -> None:
-        """SQLite's transaction is the lock."""
-        if connection.vendor == "postgresql":
+    def __init__(self, exchange: Exchange, ruling: Ruling, watch: Watch, approved: bool) -> None:
+        self.run = digest([exchange.subject.key_id, exchange.run_id])
+        self._clock, self._ruling, self._watch, self._approved = exchange.clock, ruling, watch, approved
+
+    def check_and_add(self) -> None:
+        ruling, watch, now = self._ruling, self._watch, self._clock()
+        completed = [rule for rule in watch.completed(self, now) if not self._approved or rule.verdict == "deny"]
+        ruling.decision = watch.applied(ruling.decision, completed)
+        if ruling.passes or ruling.call.hosted:
             with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [self._run])
+                cursor.executemany(_ADD, [(self._counter(step, watch.surface), int(now * 1e6)) for step in watch.steps])
 
     def nth(self, step: str, surface: str, count: int, *, since: float, after: int) -> int | None:
         with connection.cursor() as cursor:
@@ -39,21 +51,15 @@ class _RunHistory:
             row = cursor.fetchone()
         return row[0] if row else None
 
-    def add(self, watch: Watch, now: float) -> None:
-        with connection.cursor() as cursor:
-            cursor.executemany(_ADD, [(self._counter(step, watch.surface), int(now * 1e6)) for step in watch.steps])
-
     def _counter(self, step: str, surface: str) -> int:
-        return digest([self._run, step, surface])
+        return digest([self.run, step, surface])
 
 
-def _check_and_count(exchange: Exchange, ruling: Ruling, watch: Watch, approved: bool) -> Decision:
-    history = _RunHistory(exchange)
+def _settle(counts: list[_Count]) -> None:
     with transaction.atomic():
-        history.lock()
-        now = exchange.clock()
-        completed = [rule for rule in watch.completed(history, now) if not approved or rule.verdict == "deny"]
-        decision = watch.applied(ruling.decision, completed)
-        if decision.passes or ruling.call.hosted:
-            history.add(watch, now)
-    return decision
+        # On SQLite the transaction is the lock. In order, so that two nodes cannot deadlock.
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(_LOCK, [sorted({count.run for count in counts})])
+        for count in counts:
+            count.check_and_add()
