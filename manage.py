@@ -4,7 +4,7 @@ import sys
 
 from django.core.management import execute_from_command_line
 
-from console import datadir
+from console.operation import datadir
 
 if __name__ == "__main__":
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")

@@ -56,7 +56,7 @@ async def _serve_metrics(connection: Connection, node: Node) -> None:
     if scheme.lower() != "bearer" or not is_ours:
         await connection.respond(401, [(b"www-authenticate", b"Bearer")], b"")
         return
-    from console import metrics
+    from console.operation import metrics
 
     text = await metrics.exposition(is_database_up=await _database_status(node) == "ok")
     await connection.respond(200, [(b"content-type", metrics.CONTENT_TYPE.encode()), *_NO_STORE], text)

@@ -17,8 +17,8 @@ from django.conf import settings
 from django.db import connections
 from uvicorn.supervisors import Multiprocess
 
-from console import logs
 from console.connections import GuardedConnection
+from console.operation import logs
 
 _MOST_DESCRIPTORS = 2**17
 

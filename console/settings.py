@@ -6,7 +6,7 @@ import django_stubs_ext
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from console import datadir, environment
+from console.operation import datadir, environment
 
 django_stubs_ext.monkeypatch()
 
@@ -113,7 +113,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "console.navigation.frame",
+                "console.presentation.navigation.frame",
             ],
             "builtins": [
                 "console.templatetags.ui",
@@ -150,7 +150,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
-ACCOUNT_ADAPTER = "console.accounts.InvitationOnlyAdapter"
+ACCOUNT_ADAPTER = "console.sign_in.adapters.InvitationOnlyAdapter"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
@@ -168,14 +168,14 @@ CACHES = {
         "OPTIONS": {"MAX_ENTRIES": 50_000},
     }
 }
-MFA_ADAPTER = "console.accounts.SecondFactorAdapter"
+MFA_ADAPTER = "console.sign_in.adapters.SecondFactorAdapter"
 MFA_TOTP_ISSUER = f"Callgate ({_public_host})" if _public else "Callgate"
 MFA_TOTP_TOLERANCE = 1
 MFA_RECOVERY_CODES_SHOW_ONCE = True
 # The only address that an account can have is the one that was invited.
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 if _openid:
-    SOCIALACCOUNT_ADAPTER = "console.openid.VerifiedEmailAdapter"
+    SOCIALACCOUNT_ADAPTER = "console.sign_in.openid.VerifiedEmailAdapter"
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_openid]}}
 
 REST_FRAMEWORK = {
@@ -201,13 +201,16 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SCHEMA_PATH_PREFIX": "/api/workspace(/firewall)?",
     # Without the default hook choices stay inline, where same-named fields with different choices cannot collide.
-    "POSTPROCESSING_HOOKS": ["console.api.evaluate_description.add_evaluate"],
+    "POSTPROCESSING_HOOKS": ["console.api.shapes.evaluate.add_evaluate"],
 }
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"text": {"()": "console.logs.TextFormatter"}, "json": {"()": "console.logs.JsonFormatter"}},
+    "formatters": {
+        "text": {"()": "console.operation.logs.TextFormatter"},
+        "json": {"()": "console.operation.logs.JsonFormatter"},
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": CALLGATE_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -2,7 +2,10 @@
 
 from celery import shared_task
 
-from firewall.services import approvals, probes, retention, rollups, simulations, webhook_sending
+from firewall.services import approvals, retention, rollups
+from firewall.services.replay import simulations
+from firewall.services.servers import probes
+from firewall.services.webhooks import sending
 
 
 @shared_task
@@ -29,7 +32,7 @@ def close_approvals() -> None:
 
 @shared_task
 def send_webhooks() -> None:
-    webhook_sending.send_due()
+    sending.send_due()
 
 
 @shared_task

@@ -14,9 +14,10 @@ from firewall.event_ids import IDS_PER_SECOND
 from firewall.models import EventGroup, GroupTool, Key, PendingDefinition, Policy
 from firewall.packs import catalogue
 from firewall.pipeline.records import Group, Outcome, digest
-from firewall.services import rollups, tallies
-from firewall.services.policies import create_policy
-from firewall.services.policy_loading import compiled
+from firewall.services import rollups
+from firewall.services.events import tallies
+from firewall.services.policies.loading import compiled
+from firewall.services.policies.policies import create_policy
 from workspaces.models import Membership, Role, User, Workspace
 
 TOOLS, RULES, KEYS, OFFERS, DAYS = 2_000, 1_000, 20, 60, 89

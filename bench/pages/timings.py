@@ -14,9 +14,10 @@ from bench.pages import seeding
 from bench.pages.seeding import RARE_TOOL
 from firewall import event_ids
 from firewall.models import Event, Key, PendingCount, Policy
-from firewall.services import rollups, simulations
-from firewall.services.event_filter import EventFilter
-from firewall.services.policy_loading import compiled
+from firewall.services import rollups
+from firewall.services.events.filters import EventFilter
+from firewall.services.policies.loading import compiled
+from firewall.services.replay import simulations
 from workspaces.models import Membership
 
 ROUNDS = 5

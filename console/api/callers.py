@@ -9,10 +9,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import caller_downloads
 from console.api.base import Collection, StrictSerializer
+from console.downloads import callers as caller_downloads
 from firewall.models import KnownCaller
-from firewall.services import caller_files, callers
+from firewall.services.callers import callers, files
 from workspaces.models import Role
 
 
@@ -75,10 +75,10 @@ class Callers(Collection):
         query = self._query(ImportQuery)
         if request.content_type.startswith("multipart/"):
             raise serializers.ValidationError({"file": "Send the file itself as the body: curl --data-binary @FILE."})
-        data = request.stream.read(caller_files.MAX_FILE_BYTES + 1) if request.stream else b""
+        data = request.stream.read(files.MAX_FILE_BYTES + 1) if request.stream else b""
         if query.pop("dry_run"):
-            return Response(caller_files.preview(self.actor.workspace_id, data, **query).summary())
-        return Response(caller_files.import_callers(data, actor=self.actor, **query).summary())
+            return Response(files.preview(self.actor.workspace_id, data, **query).summary())
+        return Response(files.import_callers(data, actor=self.actor, **query).summary())
 
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
     @action(detail=False)

@@ -10,18 +10,18 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import event_downloads
 from console.api import paging
-from console.api import traffic_shapes as shapes
 from console.api.base import WorkspaceView
-from console.filters import EventFilterForm
+from console.api.shapes import traffic as shapes
+from console.downloads import events as event_downloads
+from console.forms.event_filters import EventFilterForm
 from firewall import event_ids
 from firewall.engine.problems import printable, unknown
-from firewall.services import event_counts, event_search
-from firewall.services.event_counts import Ranked
-from firewall.services.event_filter import EventFilter
-from firewall.services.event_groups import SHADOW_PREFIX
-from firewall.services.event_records import find_event
+from firewall.services.events import counts, queries
+from firewall.services.events.counts import Ranked
+from firewall.services.events.filters import EventFilter
+from firewall.services.events.groups import SHADOW_PREFIX
+from firewall.services.events.records import find_event
 from workspaces.models import Role
 
 # A script would rather wait a moment than follow many short pages.
@@ -44,7 +44,7 @@ class EventList(EventsView):
     def get(self, request: Request) -> Response:
         """Newest first. A page can be short, or empty, and still have a `next`."""
         wanted = self.wanted()
-        page = event_search.search(self.actor.workspace_id, wanted, limit=paging.limit_of(request), scan=API_SCAN)
+        page = queries.search(self.actor.workspace_id, wanted, limit=paging.limit_of(request), scan=API_SCAN)
         cursor = None if page.cursor is None else event_ids.to_public(page.cursor)
         return paging.page(request, [event_downloads.document_of(event) for event in page.events], cursor)
 
@@ -72,7 +72,7 @@ class EventAggregate(EventsView):
     @extend_schema(parameters=shapes.filters(), responses=shapes.AGGREGATE)
     def get(self, request: Request) -> Response:
         """The matching events by verdict: in all, over time, and for the ten commonest tools, rules and keys."""
-        summary = event_counts.summarise(self.actor.workspace_id, self.wanted())
+        summary = counts.summarise(self.actor.workspace_id, self.wanted())
         return Response(
             {
                 **verdict_counts(summary.outcomes),

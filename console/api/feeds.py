@@ -9,14 +9,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import event_downloads
 from console.api import paging
-from console.api import traffic_shapes as shapes
 from console.api.base import WorkspaceView
-from console.api.policy_shapes import TEXT, page_of
+from console.api.shapes import traffic as shapes
+from console.api.shapes.policies import TEXT, page_of
 from console.api.workspace import AuditEntrySerializer
+from console.downloads import events as event_downloads
 from firewall.event_ids import MAX_ID
-from firewall.services import feed
+from firewall.services.events import feed
 from workspaces.models import Role
 
 _PARAMETERS = [shapes.LIMIT, OpenApiParameter("cursor", description="From the last reply. Without it, the start.")]

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from console.api.base import Collection, IdField, LinesField, StrictSerializer
 from firewall.models import Key
 from firewall.models.identity import IdentityMode, IdentitySettings
-from firewall.services import keys
+from firewall.services.keys import keys
 from workspaces.models import Role, User
 
 

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from console.api.base import Collection, StrictSerializer
 from firewall.models import Lookup
-from firewall.services import lookups
+from firewall.services.lookups import lookups
 from workspaces.models import Role
 
 

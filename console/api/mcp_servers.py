@@ -13,7 +13,7 @@ from console.api.base import Collection, StrictSerializer
 from firewall.models import McpServer, PinnedTool
 from firewall.models.mcp_servers import AUTH_FIELDS, no_auth
 from firewall.pipeline.pins import MAX_PINS
-from firewall.services import mcp_servers, pin_reading, pins, probes
+from firewall.services.servers import mcp_servers, pin_reading, pins, probes
 from workspaces.models import Role
 
 

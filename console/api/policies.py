@@ -12,17 +12,18 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import policy_downloads
-from console.api import policy_shapes as shapes
 from console.api.base import Collection, IdField, StrictSerializer
-from console.api.policy_shapes import POLICY, json_body, number_in, policy_json
+from console.api.shapes import policies as shapes
+from console.api.shapes.policies import POLICY, json_body, number_in, policy_json
+from console.downloads import policies as policy_downloads
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy
 from firewall.packs import catalogue
-from firewall.services import policies, policy_presets, policy_review
+from firewall.services.policies import policies, review
+from firewall.services.policies import presets as policy_presets
+from firewall.services.policies.history import changes_between, document_at
+from firewall.services.policies.loading import definition
 from firewall.services.policy_files import files
-from firewall.services.policy_history import changes_between, document_at
-from firewall.services.policy_loading import definition
 from workspaces.fields import printable
 from workspaces.models import Role
 
@@ -100,7 +101,7 @@ class Policies(Collection):
     def warnings(self, request: Request, pk: str) -> Response:
         """Rules that can never match, and globs that match no tool seen."""
         policy = self.get_object()
-        found: Any = shapes.warnings_json(definition(policy), policy_review.saved_warnings(policy))
+        found: Any = shapes.warnings_json(definition(policy), review.saved_warnings(policy))
         return self.get_paginated_response(self.paginate_queryset(found))
 
     @extend_schema(

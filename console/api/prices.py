@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from console.api.base import Collection, StrictSerializer
 from firewall.models import Price
-from firewall.services import prices
+from firewall.services.spend import prices
 from workspaces.models import Role
 
 

@@ -12,10 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.base import Collection, StrictSerializer
-from console.api.policy_shapes import RULE, RULE_CHANGES, json_body, number_in, page_of, rule_json
+from console.api.shapes.policies import RULE, RULE_CHANGES, json_body, number_in, page_of, rule_json
 from firewall.models import Policy, Rule
-from firewall.services import event_records, rule_shortcuts, rules
-from firewall.services.policy_loading import compiled
+from firewall.services.events import records
+from firewall.services.policies.loading import compiled
+from firewall.services.rules import rules, shortcuts
 from workspaces.models import Role
 
 
@@ -86,10 +87,10 @@ class Rules(Collection):
     @action(detail=False, methods=["post"], url_path="allow-for-an-hour")
     def allow_for_an_hour(self, request: Request) -> Response:
         """Add an expiring rule that lets the key of a blocked call repeat it."""
-        event = event_records.find_event(self.actor.workspace_id, self.validated(AllowForAnHourSerializer)["event_id"])
+        event = records.find_event(self.actor.workspace_id, self.validated(AllowForAnHourSerializer)["event_id"])
         if event is None:
             raise Http404
-        return self._reply(*rule_shortcuts.allow_for_an_hour(event, actor=self.actor), 201)
+        return self._reply(*shortcuts.allow_for_an_hour(event, actor=self.actor), 201)
 
     def _reply(self, policy: Policy, rule_id: int, status: int = 200) -> Response:
         for entry in compiled(policy).rules:

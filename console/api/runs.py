@@ -11,19 +11,20 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import event_downloads, run_queries
 from console.api import paging
-from console.api import run_shapes as shapes
 from console.api.base import WorkspaceView
 from console.api.events import refuse_unknown_filters, verdict_counts
-from console.api.traffic_shapes import LIMIT, parameters_of
-from console.filters import MomentField
-from console.run_queries import RunQuery, TimelineQuery
+from console.api.shapes import runs as shapes
+from console.api.shapes.traffic import LIMIT, parameters_of
+from console.downloads import events as event_downloads
+from console.forms import run_queries
+from console.forms.event_filters import MomentField
+from console.forms.run_queries import RunQuery, TimelineQuery
 from firewall.pipeline.spend import cents
-from firewall.services import run_details, runs, spend_reports
-from firewall.services.run_details import Step
-from firewall.services.runs import RunSummary
-from firewall.services.spend_sums import Sums
+from firewall.services.spend import reports, run_details, runs
+from firewall.services.spend.ledger import Sums
+from firewall.services.spend.run_details import Step
+from firewall.services.spend.runs import RunSummary
 from workspaces.models import Role
 
 
@@ -78,7 +79,7 @@ class Spend(RunsView):
         refuse_unknown_filters(request, list(query.fields))
         if not query.is_valid():
             raise ValidationError(query.errors.as_data())
-        report = spend_reports.report(workspace_id, query.cleaned_data["since"] or timezone.now() - timedelta(days=1))
+        report = reports.report(workspace_id, query.cleaned_data["since"] or timezone.now() - timedelta(days=1))
         return Response(
             {
                 **_sums(report.total),
@@ -86,7 +87,7 @@ class Spend(RunsView):
                 "buckets": [{"time": period.start, **_sums(period.sums)} for period in report.periods],
                 "models": _by_model(report.models),
                 "keys": [{"key_id": key.key_id, "key_name": key.key_name, **_sums(key.sums)} for key in report.keys],
-                "unpriced_models": _by_model(spend_reports.unpriced_models(workspace_id)),
+                "unpriced_models": _by_model(reports.unpriced_models(workspace_id)),
             }
         )
 

@@ -7,16 +7,16 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api import policy_shapes as shapes
 from console.api.base import WorkspaceView
+from console.api.shapes import policies as shapes
 from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.explain import TraceStep
 from firewall.engine.schema import SampleCall
 from firewall.engine.validation import parse_sample
 from firewall.models import Policy
-from firewall.services import sample_judging
-from firewall.services.policies import as_validation_error
-from firewall.services.policy_loading import compiled
+from firewall.services.policies import sample_judging
+from firewall.services.policies.loading import compiled
+from firewall.services.policies.policies import as_validation_error
 from workspaces.models import Role
 
 _CALL = shapes.described(SampleCall, partial=False, policy_id=shapes.INTEGER, policy=shapes.POLICY)

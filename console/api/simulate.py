@@ -10,16 +10,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api import traffic_shapes as shapes
 from console.api.base import IdField, StrictSerializer, WorkspaceView
-from console.api.policy_shapes import draft_of
-from console.filters import EventFilterForm
+from console.api.shapes import traffic as shapes
+from console.api.shapes.policies import draft_of
+from console.forms.event_filters import EventFilterForm
 from firewall.engine import schema
 from firewall.models import Policy, Simulation
 from firewall.packs import catalogue
-from firewall.services import simulations
-from firewall.services.policy_loading import compiled
-from firewall.services.shadow_report import shadow_report
+from firewall.services.events.shadow_report import shadow_report
+from firewall.services.policies.loading import compiled
+from firewall.services.replay import simulations
 from workspaces.models import Membership, Role
 
 DRAFT_FIELDS = ("policy", "policy_id", "preset", "template")

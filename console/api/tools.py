@@ -9,15 +9,16 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api import policy_shapes
-from console.api import traffic_shapes as shapes
 from console.api.base import WorkspaceView
-from console.filters import FACETS
+from console.api.shapes import policies as policy_shapes
+from console.api.shapes import traffic as shapes
+from console.forms.event_filters import FACETS
 from console.forms.tools import ToolFilterForm
 from firewall.engine import jsontext
 from firewall.models import Key
-from firewall.services import coverage, discovered, rule_shortcuts
-from firewall.services.discovered import SeenTool
+from firewall.services.rules import shortcuts
+from firewall.services.tools import coverage, discovered
+from firewall.services.tools.discovered import SeenTool
 from workspaces.models import Role
 
 
@@ -61,7 +62,7 @@ class AllowList(WorkspaceView):
             raise ValidationError({"key_id": error}) from None
         key = get_object_or_404(Key, pk=key_id, workspace_id=self.actor.workspace_id)
         names = [tool.tool_name for tool in coverage.called_by(key.workspace_id, key.pk) if tool.passed]
-        return Response(rule_shortcuts.allow_list_document(f"Allow-list for {key.name}", names))
+        return Response(shortcuts.allow_list_document(f"Allow-list for {key.name}", names))
 
 
 def _document(tool: SeenTool, found: coverage.Coverage) -> dict[str, Any]:

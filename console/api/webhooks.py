@@ -10,7 +10,7 @@ from console import links
 from console.api.base import Collection, StrictSerializer
 from firewall.models import Delivery, Webhook
 from firewall.models.webhooks import Kind
-from firewall.services import webhooks
+from firewall.services.webhooks import webhooks
 from workspaces.models import Role
 
 

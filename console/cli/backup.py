@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 import django
 
-from console import datadir
 from console.cli import startup
+from console.operation import datadir
 
 
 @click.command()
@@ -16,7 +16,7 @@ def backup(file: Path, with_secret: bool, data: Path) -> None:
     if not file.parent.is_dir():
         raise click.ClickException(f"There is no folder {file.parent}.")
     startup.open_existing(data)
-    from console import backups
+    from console.operation import backups
 
     with startup.plain_errors():
         backups.write(file, with_secret=with_secret)
@@ -36,7 +36,7 @@ def restore(file: Path, data: Path) -> None:
     with startup.plain_errors():
         datadir.make_folder()
         django.setup()
-        from console import backups
+        from console.operation import backups
 
         with startup.alone():
             backups.restore(file)

@@ -4,8 +4,9 @@ from pathlib import Path
 import click
 from django.conf import settings
 
-from console import logs, server
+from console import server
 from console.cli import startup, worker
+from console.operation import logs
 
 
 def address_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -15,7 +15,7 @@ from django.core.management import call_command
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from console import datadir, presence
+from console.operation import datadir, presence
 from workspaces.errors import Conflict
 
 _POSTGRES_LOCK = 0x63616C6C

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 from django.conf import settings
 
-from console import datadir, presence
 from console.cli import startup
+from console.operation import datadir, presence
 from workspaces.errors import Conflict
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import click
 
-from console import datadir, logs, server
+from console import server
 from console.cli import startup
+from console.operation import datadir, logs
 
 _RESTART_SECONDS = 5
 

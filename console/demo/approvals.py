@@ -9,7 +9,9 @@ import aiohttp
 
 from firewall.gateway import orm, routes
 from firewall.models import Approval
-from firewall.services import approvals, keys, policies
+from firewall.services import approvals
+from firewall.services.keys import keys
+from firewall.services.policies import policies
 from workspaces.models import Membership
 
 _KEY = "ops-agent"

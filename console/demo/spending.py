@@ -4,7 +4,8 @@ from decimal import Decimal
 
 from console.demo.scripts import CODING, DATA, SUPPORT
 from firewall.models import Policy
-from firewall.services import prices, rules
+from firewall.services.rules import rules
+from firewall.services.spend import prices
 from workspaces.models import Membership
 
 # Dollars for a million tokens: input, output, cache read.

@@ -4,7 +4,8 @@ from typing import Any
 
 from aiohttp import web
 
-from firewall.services import mcp_servers, probes, skills
+from firewall.services import skills
+from firewall.services.servers import mcp_servers, probes
 from firewall.wire.mcp import messages, protocol
 from workspaces.models import Membership
 

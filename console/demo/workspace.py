@@ -8,8 +8,12 @@ from console.demo.scripts import CLAUDE_CODE_KEY, CODING, DATA, SUPPORT
 from console.demo.tour import EMAIL, WORKSPACE
 from firewall.models import Policy
 from firewall.packs import catalogue
-from firewall.services import keys, policies, rules, upstreams, webhooks
-from firewall.services.policy_loading import stored_document
+from firewall.services import upstreams
+from firewall.services.keys import keys
+from firewall.services.policies import policies
+from firewall.services.policies.loading import stored_document
+from firewall.services.rules import rules
+from firewall.services.webhooks import webhooks
 from workspaces.models import Membership, Role
 from workspaces.services import workspaces
 

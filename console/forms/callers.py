@@ -2,10 +2,10 @@ from typing import Any
 
 from django import forms
 
-from console.display import one_line
 from console.forms.fields import PairsField, literal_input
+from console.presentation.display import one_line
 from firewall.models import KnownCaller
-from firewall.services import caller_files
+from firewall.services.callers import files
 
 
 class CallerForm(forms.Form):
@@ -30,7 +30,7 @@ class CallerForm(forms.Form):
         """A value that was left as it stood keeps its type."""
         stored = self._stored
         return {
-            name: stored[name] if name in stored and text == one_line(stored[name]) else caller_files.value_in(text)
+            name: stored[name] if name in stored and text == one_line(stored[name]) else files.value_in(text)
             for name, text in self.cleaned_data["attributes"].items()
         }
 
@@ -44,4 +44,4 @@ class CallerImportForm(forms.Form):
     )
 
     def clean_file(self) -> bytes:
-        return bytes(self.cleaned_data["file"].read(caller_files.MAX_FILE_BYTES + 1))
+        return bytes(self.cleaned_data["file"].read(files.MAX_FILE_BYTES + 1))

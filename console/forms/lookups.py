@@ -7,7 +7,7 @@ from console.forms.fields import PairsField, literal_input, literal_textarea
 from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Lookup
-from firewall.services.lookup_asking import Asker
+from firewall.services.lookups.asking import Asker
 from workspaces.models import Workspace
 
 _NOT_FOR = {"url": {"mcp_server": "", "tool": "", "arguments": {}}, "tool": {"url": "", "headers": {}}}

@@ -9,15 +9,15 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from console.display import encodable
 from console.forms.policies import code_area
 from console.forms.rule import limits, values
+from console.presentation.display import encodable
 from firewall.engine import schema
 from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.sentences import STAGE_LABELS
 from firewall.engine.validation import parse_sample
-from firewall.services.policies import as_validation_error
+from firewall.services.policies.policies import as_validation_error
 from workspaces.fields import printable
 
 _ANSWER = "lookup-"

@@ -6,14 +6,14 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
-from console.event_links import RANGES
-from console.filters import EventFilterForm
+from console.forms.event_filters import EventFilterForm
+from console.presentation.event_links import RANGES
 from firewall.engine import schema
 from firewall.models import EventGroup, Policy
 from firewall.packs import catalogue
-from firewall.services.event_filter import EventFilter
+from firewall.services.events.filters import EventFilter
+from firewall.services.policies.loading import compiled
 from firewall.services.policy_files import files
-from firewall.services.policy_loading import compiled
 
 SAVED, DRAFT = "saved", "draft"
 MAX_MISTAKES = 10

@@ -3,8 +3,8 @@
 from django import forms
 from django.core.exceptions import ValidationError
 
-from firewall.services.coverage import COVERED, GAP, Coverage
-from firewall.services.discovered import SURFACES, SeenTool
+from firewall.services.tools.coverage import COVERED, GAP, Coverage
+from firewall.services.tools.discovered import SURFACES, SeenTool
 
 
 class ToolFilterForm(forms.Form):

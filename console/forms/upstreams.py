@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from console.forms.fields import LinesField, PairsField
-from console.providers import PROVIDERS
+from console.presentation.providers import PROVIDERS
 from firewall.models import Upstream
 from workspaces.models import NAME_LENGTH
 

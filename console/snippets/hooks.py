@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from console.snippets import PLACEHOLDER
 from firewall.engine import schema
 from firewall.models import Policy
-from firewall.services.policy_loading import definition
+from firewall.services.policies.loading import definition
 from firewall.wire.hooks import coding_agents
 from firewall.wire.hooks.agentrun import EVENTS
 from workspaces.models import Workspace

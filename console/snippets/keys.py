@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.template.loader import render_to_string
 
-from console import providers
+from console.presentation import providers
 from console.snippets import PLACEHOLDER, Snippet, mcp
 from firewall.engine.globs import matches
 from firewall.models import Key, Upstream

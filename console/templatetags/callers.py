@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 
-from console import display
+from console.presentation import display
 
 register = template.Library()
 register.filter(display.one_line)

@@ -7,7 +7,7 @@ from django import template
 from firewall.engine.sentences import SCOPE_WORDS
 from firewall.pipeline import charges
 from firewall.pipeline.spend import PER_DOLLAR, run_digest
-from firewall.services.event_records import EventRecord
+from firewall.services.events.records import EventRecord
 
 register = template.Library()
 

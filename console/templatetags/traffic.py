@@ -4,13 +4,13 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from console import display
-from console.event_links import LogLinks
-from console.filters import FACETS
+from console.forms.event_filters import FACETS
+from console.presentation import display
+from console.presentation.event_links import LogLinks
 from console.templatetags import ui
-from firewall.services.event_groups import SHADOW_PREFIX, Tool
-from firewall.services.event_records import EventRecord
-from firewall.services.shadow_report import Shadowed
+from firewall.services.events.groups import SHADOW_PREFIX, Tool
+from firewall.services.events.records import EventRecord
+from firewall.services.events.shadow_report import Shadowed
 
 register = template.Library()
 

@@ -14,7 +14,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from heroicons.templatetags import heroicons
 
-from console import display
+from console.presentation import display
 
 register = template.Library()
 

@@ -42,7 +42,7 @@ def single_sign_on(request: HttpRequest, *, is_return: bool) -> HttpResponseBase
     """A link starts it, because the content security policy stops a form from leading to another site."""
     if not settings.CALLGATE_OIDC_NAME:
         raise Http404
-    from console import openid
+    from console.sign_in import openid
 
     refusal: HttpResponseBase | None = ratelimit.consume_or_429(request, action="single_sign_on", limit_get=True)
     return refusal or (openid.finish(request) if is_return else openid.start(request, get_next_redirect_url(request)))

@@ -10,15 +10,17 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from django_htmx.http import retarget, trigger_client_event
 
-from console import argument_display
+from console.presentation import argument_display
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.paging import PAGE_SIZE, page_of
 from console.views.responses import errors_as_messages, redirect_to
 from firewall.models import Approval
 from firewall.models.approvals import Status
 from firewall.pipeline.spend import run_digest
-from firewall.services import approvals, event_search, runs
-from firewall.services.event_filter import EventFilter
+from firewall.services import approvals
+from firewall.services.events import queries
+from firewall.services.events.filters import EventFilter
+from firewall.services.spend import runs
 from workspaces.errors import Conflict
 from workspaces.models import Role
 
@@ -73,7 +75,7 @@ def approval_detail(request: WorkspaceRequest, approval_id: int) -> HttpResponse
     approval = fetch(request, Approval, approval_id)
     [card] = _cards(request, [approval], whole=True)
     in_run = EventFilter({"key_id": [approval.key_id], "run_id": [approval.run_id]}, without={"surface": ["inbound"]})
-    events = event_search.search(approval.workspace_id, in_run, limit=_RUN_EVENTS).events
+    events = queries.search(approval.workspace_id, in_run, limit=_RUN_EVENTS).events
     summary = runs.find_run(approval.workspace_id, run_digest(approval.workspace_id, approval.key_id, approval.run_id))
     context = {"approval": approval, "card": card, "events": events, "run": summary}
     return render(request, "approvals/detail.html", context)

@@ -3,13 +3,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from console import caller_downloads
+from console.downloads import callers as caller_downloads
 from console.forms.callers import CallerForm, CallerImportForm
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.paging import page_of
 from console.views.responses import errors_on, redirect_to, render_form, submitted, url_of, wants_fragment
 from firewall.models import KnownCaller
-from firewall.services import caller_files, callers
+from firewall.services.callers import callers, files
 from workspaces.models import Role
 
 
@@ -65,9 +65,9 @@ def caller_import(request: WorkspaceRequest) -> HttpResponse:
         data, remove_missing = form.cleaned_data["file"], form.cleaned_data["remove_missing"]
         with errors_on(form):
             if "confirm" not in request.POST:
-                plan = caller_files.preview(request.workspace.pk, data, remove_missing=remove_missing)
+                plan = files.preview(request.workspace.pk, data, remove_missing=remove_missing)
                 return render(request, template, {"form": form, "plan": plan.summary(), "total": len(plan.changes)})
-            done = caller_files.import_callers(data, actor=request.membership, remove_missing=remove_missing).summary()
+            done = files.import_callers(data, actor=request.membership, remove_missing=remove_missing).summary()
             counts = [f"{done[action]:,} {action}" for action in ("added", "changed", "removed") if done[action]]
             messages.success(request, f"Imported the file: {', '.join(counts) or 'nothing changed'}.")
             return redirect_to(request, "caller_list")

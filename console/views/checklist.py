@@ -5,13 +5,13 @@ from django.shortcuts import render
 
 from console import links
 from console.forms.keys import FirstKeyForm
-from console.onboarding import Progress, telling_event
+from console.presentation.onboarding import Progress, telling_event
 from console.snippets.keys import snippets_for
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_on, render_form, submitted
 from firewall.models import Key
-from firewall.services import keys
-from firewall.services.rule_names import rule_names
+from firewall.services.keys import keys
+from firewall.services.rules.names import rule_names
 from workspaces.models import Role
 
 TEMPLATE = "onboarding/checklist.html"

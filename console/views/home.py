@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from console import links
 from console.views.access import WorkspaceRequest, requires
 from console.views.responses import redirect_to
-from firewall.services import event_search
+from firewall.services.events import queries
 from workspaces.models import Role, User
 
 
@@ -24,4 +24,4 @@ def home(request: HttpRequest) -> HttpResponse:
 def workspace_home(request: WorkspaceRequest) -> HttpResponse:
     if not request.membership.has(Role.DEVELOPER):
         return redirect_to(request, "policy_list")
-    return redirect_to(request, "overview" if event_search.last_reported(request.workspace.pk) else "checklist")
+    return redirect_to(request, "overview" if queries.last_reported(request.workspace.pk) else "checklist")

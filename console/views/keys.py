@@ -10,8 +10,8 @@ from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.paging import page_of
 from console.views.responses import errors_as_messages, errors_on, redirect_to, render_form, submitted, url_of
 from firewall.models import Key
-from firewall.services import keys
-from firewall.services.policy_loading import policy_for_key
+from firewall.services.keys import keys
+from firewall.services.policies.loading import policy_for_key
 from workspaces.models import Role
 
 

@@ -7,7 +7,7 @@ from console.forms.lookups import LookupForm, TrialForm
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_on, redirect_to, render_form, submitted, url_of, wants_fragment
 from firewall.models import Lookup
-from firewall.services import lookups
+from firewall.services.lookups import lookups
 from workspaces.models import Role
 
 

@@ -20,7 +20,7 @@ from console.views.responses import (
     url_of,
 )
 from firewall.models import McpServer
-from firewall.services import mcp_servers, probes
+from firewall.services.servers import mcp_servers, probes
 from workspaces.models import Role
 
 

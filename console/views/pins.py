@@ -15,7 +15,7 @@ from console.snippets import mcp as mcp_snippets
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_as_messages, redirect_to, url_of, wants_fragment
 from firewall.models import McpServer, PinnedTool
-from firewall.services import mcp_servers, pin_reading, pins
+from firewall.services.servers import mcp_servers, pin_reading, pins
 from workspaces.fields import printable
 from workspaces.models import Role
 

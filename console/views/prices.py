@@ -18,7 +18,7 @@ from console.views.responses import (
     url_of,
 )
 from firewall.models import Price
-from firewall.services import prices, spend_reports
+from firewall.services.spend import prices, reports
 from workspaces.models import Role
 
 
@@ -26,7 +26,7 @@ from workspaces.models import Role
 def price_list(request: WorkspaceRequest) -> HttpResponse:
     context = {
         "prices": request.workspace.prices.order_by("model_glob"),
-        "unpriced": spend_reports.unpriced_models(request.workspace.pk),
+        "unpriced": reports.unpriced_models(request.workspace.pk),
     }
     return render(request, "prices/list.html", context)
 

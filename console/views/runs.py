@@ -6,13 +6,14 @@ from django.core.exceptions import BadRequest, ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
-from console import charts, run_queries
-from console.event_links import LogLinks, facet_of
-from console.run_queries import RunQuery, TimelineQuery
+from console.forms import run_queries
+from console.forms.run_queries import RunQuery, TimelineQuery
+from console.presentation import charts
+from console.presentation.event_links import LogLinks, facet_of
 from console.views.access import WorkspaceRequest, requires
 from console.views.paging import PAGE_SIZE
-from firewall.services import run_details, runs, spend_reports
-from firewall.services.rule_names import rule_names
+from firewall.services.rules.names import rule_names
+from firewall.services.spend import reports, run_details, runs
 from workspaces.models import Role
 
 TIMELINE_STEPS = 100
@@ -31,7 +32,7 @@ def run_list(request: WorkspaceRequest) -> HttpResponse:
         "rows": [(run, _headline_cap(run, caps[run.id]), _in_order(run.outcomes)) for run in found],
         "is_filtered": arguments["wanted"] != runs.RunFilter(),
         "by_cost": arguments["order"] == "cost",
-        "unpriced": spend_reports.unpriced_models(workspace_id),
+        "unpriced": reports.unpriced_models(workspace_id),
         **_pager(request, run_queries.cursor_text(cursor)),
     }
     return render(request, "runs/list.html", context)

@@ -4,7 +4,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from console.forms.upstreams import UpstreamForm
-from console.providers import PROVIDERS
+from console.presentation.providers import PROVIDERS
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import (
     errors_as_messages,

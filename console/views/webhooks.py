@@ -10,7 +10,7 @@ from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.paging import page_of
 from console.views.responses import errors_on, redirect_to, render_form, submitted, url_of
 from firewall.models import Delivery, Webhook
-from firewall.services import webhooks
+from firewall.services.webhooks import webhooks
 from workspaces.models import Role
 
 

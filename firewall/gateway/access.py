@@ -20,11 +20,11 @@ from firewall.gateway.servers import Server, servers_named
 from firewall.models import FirewallSettings, Key, Upstream
 from firewall.models.identity import IdentitySettings
 from firewall.pipeline.exchange import Subject
-from firewall.services.lookup_asking import Asker
-from firewall.services.pins import servers_by_tool
-from firewall.services.policy_loading import compiled, policy_for_key
-from firewall.services.prices import PriceList, price_list
+from firewall.services.lookups.asking import Asker
+from firewall.services.policies.loading import compiled, policy_for_key
+from firewall.services.servers.pins import servers_by_tool
 from firewall.services.skills import skills_of
+from firewall.services.spend.prices import PriceList, price_list
 from firewall.wire.errors import Refusal
 from workspaces import secrets
 from workspaces.models import Workspace

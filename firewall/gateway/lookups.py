@@ -15,7 +15,7 @@ from firewall.engine.facts import Answer
 from firewall.gateway.sharing import SharedWork
 from firewall.models import Lookup
 from firewall.net.client import Client
-from firewall.services.lookup_asking import UNKNOWN, Asker, Question, Sources
+from firewall.services.lookups.asking import UNKNOWN, Asker, Question, Sources
 
 if TYPE_CHECKING:
     from firewall.gateway.access import Grant

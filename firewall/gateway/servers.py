@@ -8,7 +8,7 @@ from yarl import URL
 from firewall.gateway import orm
 from firewall.models import McpServer
 from firewall.pipeline.pins import CHANGED, Listed, compare
-from firewall.services import pins
+from firewall.services.servers import pins
 
 
 class ToolSource:

@@ -18,8 +18,8 @@ from firewall.gateway.database import Database, Insert
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.records import Charge, storable
 from firewall.pipeline.spend import MAX_AMOUNT, Tariff, cents, day_at, day_of, scope_digests
-from firewall.services import prices
-from firewall.services.run_rollups import ADD_AMOUNTS
+from firewall.services.spend import prices
+from firewall.services.spend.run_rollups import ADD_AMOUNTS
 
 _LANES = 16
 # List prices change only as such a period begins: by date, or by the time of day.

@@ -13,7 +13,7 @@ from firewall.models import Approval, Key
 from firewall.models.approvals import Status
 from firewall.models.webhooks import Kind
 from firewall.pipeline.held_calls import HeldCall
-from firewall.services import webhooks
+from firewall.services.webhooks import webhooks
 from workspaces import access, audit
 from workspaces.errors import Conflict
 from workspaces.fields import validate_line

@@ -30,7 +30,8 @@ from firewall.models import (
     ToolDefinition,
     ToolSighting,
 )
-from firewall.services import spend_retention, tallies
+from firewall.services.events import tallies
+from firewall.services.spend import expiry
 from workspaces.models import Workspace
 
 BATCH_ROWS = 1_000
@@ -75,7 +76,7 @@ def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:
     yield SpentRound.objects.filter(expires_at__lt=now - timedelta(hours=1)), BATCH_ROWS
     # These hold only hashes, so a deleted workspace's can go with the rest.
     yield CountedCall.objects.filter(microseconds__lt=int(now.timestamp() - MAX_WINDOW_SECONDS) * 10**6), BATCH_ROWS
-    yield spend_retention.past_days(now), BATCH_ROWS
+    yield expiry.past_days(now), BATCH_ROWS
     # In this order: a workspace made in between must not look deleted.
     logged: set[int] = set()
     for table in (EventGroup.objects.all(), Run.objects.all(), SessionStart.objects.all(), Approval.objects.all()):
@@ -86,7 +87,7 @@ def _expired(now: datetime) -> Iterator[tuple[QuerySet[Any], int]]:
         first_id = MAX_ID if deleted else first_kept_id(workspace_id, now)
         for rows in (*_expired_log(workspace_id, first_id, now), *_expired_tools(workspace_id, first_id)):
             yield rows, BATCH_ROWS
-        for rows in spend_retention.expired(workspace_id, first_id):
+        for rows in expiry.expired(workspace_id, first_id):
             yield rows, BATCH_ROWS
         if deleted:
             yield SessionStart.objects.filter(workspace_id=workspace_id), BATCH_ROWS

@@ -15,11 +15,14 @@ from django.utils import timezone
 from msgspec.structs import astuple
 
 from firewall.models import DiscoveredTool, PendingCount, PendingDefinition, ToolDefinition, ToolSighting
-from firewall.services import discovered, feed, sql, tallies, webhook_denials
-from firewall.services.discovered import Inventory, hashed_id
-from firewall.services.event_groups import load_groups
-from firewall.services.run_rollups import PendingEvents, Progress, roll_up_charges
-from firewall.services.tallies import Count
+from firewall.services import sql
+from firewall.services.events import feed, tallies
+from firewall.services.events.groups import load_groups
+from firewall.services.events.tallies import Count
+from firewall.services.spend.run_rollups import PendingEvents, Progress, roll_up_charges
+from firewall.services.tools import discovered
+from firewall.services.tools.discovered import Inventory, hashed_id
+from firewall.services.webhooks import denials
 
 BATCH_COUNTS = 5_000
 # A group adds to a dozen tallies or more, so it is the groups of a batch that decide how long its transaction takes.
@@ -65,7 +68,7 @@ def roll_up_counts() -> bool:
         tallies.add(tally_rows)
         _list_tools(seen, sighting_rows)
         runs.save()
-        webhook_denials.announce(counts, groups)
+        denials.announce(counts, groups)
         feed.add(counts, groups)
     return len(ids) < len(rows) or len(rows) == BATCH_COUNTS
 

@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 
 from firewall.models import Upstream
 from firewall.net import guard
-from firewall.services.key_references import DELETED, rename_in_keys
+from firewall.services.keys.references import DELETED, rename_in_keys
 from workspaces import access, audit
 from workspaces.models import Membership, Role
 

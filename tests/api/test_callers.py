@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from firewall.models import KnownCaller, SessionStart
 from firewall.services import retention
-from firewall.services.callers import create_caller
+from firewall.services.callers.callers import create_caller
 
 CALLERS = "/api/workspace/callers"
 CLEAN = 'user,role,customer_id\nann,user,007\n김민준,staff,"Doe, J"\n'

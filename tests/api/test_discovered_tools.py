@@ -1,7 +1,7 @@
 import pytest
 
 from firewall.services import rollups
-from firewall.services.policies import create_policy, update_policy
+from firewall.services.policies.policies import create_policy, update_policy
 
 TOOLS = "/api/workspace/firewall/discovered-tools"
 

@@ -7,8 +7,8 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.test import AsyncRequestFactory
 
-from console import event_downloads
-from firewall.services.event_filter import EventFilter
+from console.downloads import events as event_downloads
+from firewall.services.events.filters import EventFilter
 from tests.support.log import Log, tool
 
 EVENTS = "/api/workspace/firewall/events"

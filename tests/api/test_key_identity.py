@@ -3,8 +3,8 @@ from django.db import connection
 from django.urls import reverse
 
 from firewall.models import Key
-from firewall.services.keys import create_key
-from firewall.services.mcp_servers import create_server
+from firewall.services.keys.keys import create_key
+from firewall.services.servers.mcp_servers import create_server
 
 KEYS = "/api/workspace/keys"
 SIGNED = {"mode": "signed_session", "secret": "first secret"}

@@ -1,8 +1,8 @@
 import pytest
 
 from firewall.models import Key
-from firewall.services.keys import create_key
-from firewall.services.policies import create_policy
+from firewall.services.keys.keys import create_key
+from firewall.services.policies.policies import create_policy
 from workspaces import secrets
 
 KEYS = "/api/workspace/keys"

@@ -4,10 +4,10 @@ from django.urls import reverse
 from firewall.engine.call import Payload, ToolCall
 from firewall.engine.facts import Answer
 from firewall.models import Lookup
-from firewall.services import lookups
-from firewall.services.callers import create_caller
-from firewall.services.mcp_servers import create_server
-from firewall.services.policies import create_policy
+from firewall.services.callers.callers import create_caller
+from firewall.services.lookups import lookups
+from firewall.services.policies.policies import create_policy
+from firewall.services.servers.mcp_servers import create_server
 
 LOOKUPS = "/api/workspace/firewall/lookups"
 HEADERS = {"Authorization": "Bearer desk-token"}

@@ -3,7 +3,7 @@ from django.db import connection
 from django.utils import timezone
 
 from firewall.models import McpServer
-from firewall.services import probes
+from firewall.services.servers import probes
 from tests.support.listing_server import listing_server, tool
 
 ROOT = "/api/workspace"

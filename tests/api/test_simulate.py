@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from firewall import tasks
 from firewall.models import Simulation
-from firewall.services import replay, simulations
-from firewall.services.policies import create_policy
-from firewall.services.policy_loading import compiled
+from firewall.services.policies.loading import compiled
+from firewall.services.policies.policies import create_policy
+from firewall.services.replay import replay, simulations
 
 SIMULATE = "/api/workspace/firewall/simulate"
 

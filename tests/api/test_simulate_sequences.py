@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from firewall import tasks
-from firewall.services import simulations
+from firewall.services.replay import simulations
 
 SIMULATE = "/api/workspace/firewall/simulate"
 

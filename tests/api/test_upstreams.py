@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 
 from firewall.models import Key, Upstream
-from firewall.services.keys import create_key
+from firewall.services.keys.keys import create_key
 
 UPSTREAMS = "/api/workspace/upstreams"
 SECRETS = {"api_key": "hush-key", "headers": {"X-Team": "hush-header"}, "query": {"code": "hush-query"}}

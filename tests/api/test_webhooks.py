@@ -11,7 +11,8 @@ from django.utils import timezone
 from standardwebhooks import Webhook as Verifier
 
 from firewall.models import Delivery
-from firewall.services import approvals, rollups, webhook_sending, webhooks
+from firewall.services import approvals, rollups
+from firewall.services.webhooks import sending, webhooks
 from tests.support.held import ask
 from tests.support.upstream import scripted_model
 
@@ -29,13 +30,13 @@ def hook(client, model):
 
 
 def sent(model):
-    webhook_sending.send_due()
+    sending.send_due()
     return [request.json for request in model.requests]
 
 
 def send_early():
     Delivery.objects.filter(status="pending").update(next_attempt_at=timezone.now())
-    webhook_sending.send_due()
+    sending.send_due()
 
 
 def log_of(client, hook):
@@ -127,15 +128,15 @@ def test_a_slow_receiver_holds_up_no_other(client, hook, model, log):
         # The first receiver answers only once the second has been called.
         model.sends(other.asked, "ok")
         ask(log.key)
-        webhook_sending.send_due()
+        sending.send_due()
     assert [delivery.status for delivery in Delivery.objects.all()] == ["delivered"] * 2
 
 
 def test_a_test_message_reports_a_silent_receiver(client, hook, model, monkeypatch):
-    monkeypatch.setattr(webhook_sending, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr(sending, "ANSWER_SECONDS", 0.1)
     model.sends(threading.Event())
     assert [client.post(f"{URL}/{hook['id']}/test").status_code for _ in range(2)] == [202, 202]
-    webhook_sending.send_due()
+    sending.send_due()
     [entry] = log_of(client, hook)
     assert (entry["type"], entry["status"], entry["outcome"][:14]) == ("webhook.test", "failed", "did not answer")
 
@@ -168,7 +169,7 @@ def test_a_new_url_needs_the_secret_again_or_a_new_one(client, hook, model):
 def test_the_secret_is_whichever_the_receiver_has(client, model, log, secret):
     client.post(URL, {"url": model.url, "secret": secret})
     ask(log.key)
-    webhook_sending.send_due()
+    sending.send_due()
     [request] = model.requests
     assert Verifier(secret.encode()).verify(request.body, dict(request.headers)) == request.json
 

@@ -2,8 +2,8 @@ import pytest
 from django.core.management import call_command
 from rest_framework.test import APIClient
 
-from firewall.services.keys import create_key
-from firewall.services.policies import create_policy
+from firewall.services.keys.keys import create_key
+from firewall.services.policies.policies import create_policy
 from workspaces.models import Invitation, Membership, Workspace
 
 ROOT = "/api/workspace"

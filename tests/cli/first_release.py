@@ -7,7 +7,7 @@ import django
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from console import datadir
+from console.operation import datadir
 
 datadir.prepare()
 django.setup()

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.template import Context, Template
 
-from console.display import relative_time
+from console.presentation.display import relative_time
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 HOSTILE = '"><img src=x hx-get="/"><script>alert(1)</script>'

@@ -6,8 +6,8 @@ from django.test import Client
 from django.urls import reverse
 
 from firewall.engine.validation import parse_policy
-from firewall.services import simulations
-from firewall.services.event_filter import EventFilter
+from firewall.services.events.filters import EventFilter
+from firewall.services.replay import simulations
 from tests.console.role_table import API, PAGES, PUBLIC, SIGNED_IN, STRICTER
 from tests.support import held
 from tests.support.furnishing import furnish

@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from firewall.services.policies import create_policy
+from firewall.services.policies.policies import create_policy
 from workspaces.models import Membership, Role
 
 DAILY = "Get started, Overview, Approvals, Events, Runs"

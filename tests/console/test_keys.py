@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from console.views.paging import PAGE_SIZE
 from firewall.models import Key
-from firewall.services.keys import create_key
-from firewall.services.mcp_servers import create_server
+from firewall.services.keys.keys import create_key
+from firewall.services.servers.mcp_servers import create_server
 from workspaces import secrets
 
 

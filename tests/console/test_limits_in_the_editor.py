@@ -7,10 +7,12 @@ from django.urls import reverse
 
 from firewall.models import Policy
 from firewall.pipeline.run_names import DAY_RUN_PREFIX
-from firewall.services import callers, lookups, policies
-from firewall.services.policy_diff import canonical, without_id
+from firewall.services.callers import callers
+from firewall.services.lookups import lookups
+from firewall.services.policies import policies
+from firewall.services.policies.diff import canonical, without_id
+from firewall.services.policies.loading import stored_document
 from firewall.services.policy_files.files import read_policy
-from firewall.services.policy_loading import stored_document
 from tests.support.html_forms import form_data
 
 CAP = {"tool_name_glob": "*", "verdict": "cap_cost", "cap_cost_cents": 2000}

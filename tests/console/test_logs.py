@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from console import logs
+from console.operation import logs
 from tests.support import needs
 
 LEAKS = [

@@ -6,8 +6,9 @@ from django.urls import reverse
 
 from firewall.models import Key, Policy
 from firewall.packs import catalogue
-from firewall.services import policies, rules
-from firewall.services.policy_loading import compiled, definition
+from firewall.services.policies import policies
+from firewall.services.policies.loading import compiled, definition
+from firewall.services.rules import rules
 from tests.support.html_forms import form_data
 
 ALLOW_ALL = {"label": "anything goes", "tool_name_glob": "*", "verdict": "allow"}

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from firewall.engine.operators import OPERATORS
 from firewall.models import Policy
 from firewall.packs import catalogue
-from firewall.services import policies, rules
-from firewall.services.policy_diff import canonical, without_id
-from firewall.services.policy_loading import stored_document
+from firewall.services.policies import policies
+from firewall.services.policies.diff import canonical, without_id
+from firewall.services.policies.loading import stored_document
+from firewall.services.rules import rules
 from tests.support.html_forms import form_data
 
 SIMPLE = {"tool_name_glob": "*.exec", "verdict": "deny"}

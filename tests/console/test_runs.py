@@ -7,7 +7,7 @@ from console.templatetags.spend import dollars
 from firewall.engine import jsontext
 from firewall.models import Price
 from firewall.services import rollups
-from firewall.services.policies import create_policy
+from firewall.services.policies.policies import create_policy
 from tests.support.ledger import charge
 
 PRICE = {"model_glob": "llama*", "input_usd_per_mtok": 0.15, "output_usd_per_mtok": "0.600"}

@@ -5,7 +5,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from console import environment
+from console.operation import environment
 from tests.support.identity_provider import identity_provider
 from tests.support.two_factor import code_of, is_signed_in, sign_in, switch_on
 from workspaces.models import Invitation, User
@@ -21,7 +21,7 @@ def configure(settings, monkeypatch):
             monkeypatch.setenv(name, value)
         app = environment.openid_provider()
         settings.CALLGATE_PUBLIC_URL, settings.CALLGATE_OIDC_NAME = PUBLIC_URL, app["name"]
-        settings.SOCIALACCOUNT_ADAPTER = "console.openid.VerifiedEmailAdapter"
+        settings.SOCIALACCOUNT_ADAPTER = "console.sign_in.openid.VerifiedEmailAdapter"
         settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [app]}}
 
     return apply

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from console.snippets.keys import snippets_for
-from firewall.services.keys import create_key
-from firewall.services.mcp_servers import create_server
+from firewall.services.keys.keys import create_key
+from firewall.services.servers.mcp_servers import create_server
 from firewall.services.upstreams import create_upstream
 from firewall.wire import signed_sessions
 

@@ -5,12 +5,16 @@ from html import unescape
 import pytest
 from django.urls import reverse
 
-from console import charts
+from console.presentation import charts
 from firewall import event_ids
 from firewall.models import Policy
-from firewall.services import callers, discovered, event_search, rollups, simulations
-from firewall.services.policies import create_policy
-from firewall.services.policy_loading import compiled
+from firewall.services import rollups
+from firewall.services.callers import callers
+from firewall.services.events import queries
+from firewall.services.policies.loading import compiled
+from firewall.services.policies.policies import create_policy
+from firewall.services.replay import simulations
+from firewall.services.tools import discovered
 
 HOSTILE = '<img src=x onerror=alert(1)>" hx-get="/x'
 HTMX = {"HX-Request": "true"}
@@ -84,8 +88,8 @@ def test_new_events_are_counted_under_the_same_filters(browser, url, log):
 
 
 def test_a_search_that_stops_short_says_so(browser, url, log, monkeypatch):
-    monkeypatch.setattr(event_search, "FIRST_LOOK", 1)
-    monkeypatch.setitem(event_search.search.__kwdefaults__, "scan", 1)
+    monkeypatch.setattr(queries, "FIRST_LOOK", 1)
+    monkeypatch.setitem(queries.search.__kwdefaults__, "scan", 1)
     wanted = log.call("exec", arguments={"a": "needle"})
     log.call("exec")
     log.call("exec")

@@ -3,8 +3,8 @@
 import pytest
 from django.urls import reverse
 
-from firewall.services.policies import create_policy
-from firewall.services.policy_loading import definition
+from firewall.services.policies.loading import definition
+from firewall.services.policies.policies import create_policy
 from tests.support.html_forms import form_data
 
 PRIVATE = "merger-plans"

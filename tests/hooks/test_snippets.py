@@ -10,7 +10,7 @@ import yaml
 from django.urls import reverse
 
 from console.snippets import hooks as hook_snippets
-from firewall.services.policies import create_policy
+from firewall.services.policies.policies import create_policy
 from tests.hooks import rules
 from tests.support import needs
 from tests.support.hooks import agentrun_event, tool_event

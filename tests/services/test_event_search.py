@@ -4,10 +4,10 @@ from datetime import timedelta
 import pytest
 
 from firewall.engine.globs import matches
-from firewall.services import event_search
-from firewall.services.event_filter import EventFilter
-from firewall.services.event_records import load_records
-from firewall.services.event_search import search
+from firewall.services.events import queries
+from firewall.services.events.filters import EventFilter
+from firewall.services.events.queries import search
+from firewall.services.events.records import load_records
 from tests.support.log import Log, tool
 
 NAMES = ["exec", "shell.exec", "Shell.exec", "shell_exec", "a?c", "abc", "a[b]c", "50%", "a\\b", "x.y.exec", "shell"]
@@ -52,7 +52,7 @@ def test_text_is_found_as_the_agent_wrote_it(log, text):
 
 
 def test_paging_through_any_filter_gives_each_match_once_in_order(log, monkeypatch):
-    monkeypatch.setattr(event_search, "FIRST_LOOK", 5)
+    monkeypatch.setattr(queries, "FIRST_LOOK", 5)
     dice = random.Random(1)
     values = {"tool_name": "aaaabbcde", "verdict": ["allow"] * 6 + ["deny"], "user": "uuuv", "model": "mmmn"}
     events = []
@@ -79,7 +79,7 @@ def test_paging_through_any_filter_gives_each_match_once_in_order(log, monkeypat
 
 
 def test_a_rare_tool_far_down_the_log_is_on_the_first_page(log, monkeypatch):
-    monkeypatch.setattr(event_search, "FIRST_LOOK", 3)
+    monkeypatch.setattr(queries, "FIRST_LOOK", 3)
     rare = log.call("rare", ago=timedelta(days=30))
     for _ in range(20):
         log.call("common")

@@ -4,7 +4,7 @@ import pytest
 
 from firewall.engine.call import Caller, Payload
 from firewall.engine.truth import Context
-from firewall.services.lookup_templates import Unfillable, UrlTemplate
+from firewall.services.lookups.templates import Unfillable, UrlTemplate
 
 TEMPLATE = UrlTemplate("http://desk.example/티켓/{$.id}/owner?view=a%20b&q={$.q}")
 

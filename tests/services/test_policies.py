@@ -3,9 +3,10 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
 from firewall.models import Key, Policy
-from firewall.services import policies, rules
-from firewall.services.policy_loading import compiled, definition, policy_for_key, stored_document
-from firewall.services.policy_review import keys_in_force
+from firewall.services.policies import policies
+from firewall.services.policies.loading import compiled, definition, policy_for_key, stored_document
+from firewall.services.policies.review import keys_in_force
+from firewall.services.rules import rules
 from workspaces.errors import Conflict
 from workspaces.models import AuditEntry
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from firewall.packs import catalogue
-from firewall.services.policy_checks import document_of
-from firewall.services.policy_diff import same
+from firewall.services.policies.checks import document_of
+from firewall.services.policies.diff import same
 from firewall.services.policy_files.files import FileError, read_policy, write_policy
 from firewall.services.policy_files.yaml_source import read_yaml, write_yaml
 

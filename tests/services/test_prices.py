@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from firewall.pipeline.spend import PER_DOLLAR, cents
-from firewall.services import prices
+from firewall.services.spend import prices
 from firewall.wire.usage import Usage
 
 NOON = datetime(2027, 1, 2, 12, tzinfo=UTC)
@@ -28,7 +28,7 @@ def as_the_library_counts(usage):
 def test_every_listed_model_costs_what_the_library_says(usage):
     from genai_prices.data_snapshot import get_snapshot
 
-    from firewall.services.price_library import _tariff
+    from firewall.services.spend.price_library import _tariff
 
     for provider in get_snapshot().providers:
         for model in provider.models[:: 1 if len(provider.models) < 130 else 10]:

@@ -9,9 +9,10 @@ from django.utils import timezone
 from firewall import models, tasks
 from firewall.engine.schema import MAX_WINDOW_SECONDS
 from firewall.models import Approval, CountedCall, Event, EventGroup, FirewallSettings, RemovedCall
-from firewall.services import discovered, retention, rollups
-from firewall.services.event_counts import count_events
-from firewall.services.event_filter import EventFilter
+from firewall.services import retention, rollups
+from firewall.services.events.counts import count_events
+from firewall.services.events.filters import EventFilter
+from firewall.services.tools import discovered
 from tests.support.held import ask
 from tests.support.log import Log
 from tests.support.server import wait_for

@@ -7,10 +7,12 @@ from django.utils import timezone
 
 from firewall import event_ids, tasks
 from firewall.models import DiscoveredTool, PendingCount, PendingDefinition
-from firewall.services import discovered, rollups, tallies
-from firewall.services.event_counts import summarise
-from firewall.services.event_filter import EventFilter
-from firewall.services.rule_hits import rule_hits
+from firewall.services import rollups
+from firewall.services.events import tallies
+from firewall.services.events.counts import summarise
+from firewall.services.events.filters import EventFilter
+from firewall.services.rules.hits import rule_hits
+from firewall.services.tools import discovered
 from tests.support.log import Log, tool
 
 

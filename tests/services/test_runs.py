@@ -10,11 +10,12 @@ from django.utils import timezone
 from firewall import models
 from firewall.engine.schema import CAP_SCOPES
 from firewall.pipeline.spend import MAX_AMOUNT, PER_CENT
-from firewall.services import retention, rollups, run_details, run_rollups, runs, spend_history, spend_reports
-from firewall.services.event_records import load_records
-from firewall.services.policies import create_policy
-from firewall.services.run_rollups import Progress, roll_up_charges
-from firewall.services.runs import RunFilter
+from firewall.services import retention, rollups
+from firewall.services.events.records import load_records
+from firewall.services.policies.policies import create_policy
+from firewall.services.spend import history, reports, run_details, run_rollups, runs
+from firewall.services.spend.run_rollups import Progress, roll_up_charges
+from firewall.services.spend.runs import RunFilter
 from tests.support.ledger import charge
 
 TABLES = (models.Charge, models.HourlySpend, models.Run, models.RunTally, models.SpendTotal)
@@ -108,7 +109,7 @@ def test_sums_stop_short_of_overflowing(log):
     for _ in range(2):
         for model in "aab":
             charge(log.key, MAX_AMOUNT // PER_CENT, model=model)
-        assert listed(log)[0].cost == spend_reports.report(log.workspace.pk, timezone.now()).total.cost == MAX_AMOUNT
+        assert listed(log)[0].cost == reports.report(log.workspace.pk, timezone.now()).total.cost == MAX_AMOUNT
         rollups.roll_up()
 
 
@@ -142,7 +143,7 @@ def test_history_gives_each_scope_as_the_request_began(log):
     own = charge(log.key, 10_000, user="ann", ago=at(1, 4))
     second = log.call("search", run_id="run", user="ann", request_id=own.request_id, ago=at(1, 5))
     events = load_records(log.workspace.pk, [first.id, second.id])
-    assert spend_history.spent_before(log.workspace.pk, events, CAP_SCOPES) == {
+    assert history.spent_before(log.workspace.pk, events, CAP_SCOPES) == {
         first.id: {"run": 11, "user_day": 10, "key_day": 10},
         second.id: {"run": 11, "user_day": 110, "key_day": 1010},
     }

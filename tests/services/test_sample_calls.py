@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from firewall.services.discovered import SeenTool
-from firewall.services.rule_shortcuts import allow_list_document
-from firewall.services.sample_calls import sample_of_tool
+from firewall.services.policies.sample_calls import sample_of_tool
+from firewall.services.rules.shortcuts import allow_list_document
+from firewall.services.tools.discovered import SeenTool
 
 
 def arguments_for(schema_text):

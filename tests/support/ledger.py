@@ -11,7 +11,7 @@ from firewall.gateway.spend import ledger_inserts
 from firewall.pipeline.records import Charge
 from firewall.pipeline.spend import PER_CENT, run_digest
 from firewall.services import sql
-from firewall.services.run_rollups import ADD_AMOUNTS
+from firewall.services.spend.run_rollups import ADD_AMOUNTS
 
 _serial = count()
 

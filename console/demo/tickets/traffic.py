@@ -9,7 +9,11 @@ from contextlib import suppress
 import aiohttp
 
 from console.demo.tickets import script
-from firewall.services import callers, keys, lookups, mcp_servers, policies, probes
+from firewall.services.callers import callers
+from firewall.services.keys import keys
+from firewall.services.lookups import lookups
+from firewall.services.policies import policies
+from firewall.services.servers import mcp_servers, probes
 from firewall.wire import signed_sessions
 from firewall.wire.mcp import headers, messages, protocol
 from workspaces.models import Membership

@@ -6,14 +6,14 @@ from typing import Self
 
 from django.http import QueryDict
 
-from console.display import encodable
 from console.forms.rule.fields import RuleFields, read_rule
+from console.presentation.display import encodable
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.problems import PolicyError, Problem
 from firewall.engine.schema import Rule
 from firewall.engine.sentences import sentence
 from firewall.engine.validation import parse_rule, to_document
-from firewall.services.policy_diff import without_id
+from firewall.services.policies.diff import without_id
 from firewall.services.policy_files.files import FileError, locate, read_source
 from firewall.services.policy_files.yaml_source import write_yaml
 

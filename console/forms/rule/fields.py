@@ -7,8 +7,8 @@ from django import forms
 from django.http import QueryDict
 from django.utils.text import capfirst
 
-from console import display
 from console.forms.rule import conditions, limits, values
+from console.presentation import display
 from firewall.engine.detectors import PRESET_LABELS
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.problems import Problem

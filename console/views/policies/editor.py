@@ -28,10 +28,10 @@ from firewall.engine import schema
 from firewall.engine.analyser import RuleWarning
 from firewall.engine.validation import parse_rule, to_document
 from firewall.models import Policy
-from firewall.services import policies, policy_diff, policy_review
-from firewall.services.policy_loading import compiled, stored_document
-from firewall.services.policy_privacy import readable_rule
-from firewall.services.rule_hits import Hits, rule_hits
+from firewall.services.policies import diff, policies, review
+from firewall.services.policies.loading import compiled, stored_document
+from firewall.services.policies.privacy import readable_rule
+from firewall.services.rules.hits import Hits, rule_hits
 from workspaces.models import Role
 
 RULES_PER_PAGE = 50
@@ -54,7 +54,7 @@ def rule_list_context(request: WorkspaceRequest, policy: Policy, at_rule: int | 
     """The rules in the order of the walk: the page that holds `at_rule`, or else the one that the URL names."""
     current, now = compiled(policy), time.time()
     warnings = defaultdict(list)
-    for warning in policy_review.saved_warnings(policy):
+    for warning in review.saved_warnings(policy):
         warnings[warning.rule_index].append(warning)
     hits = rule_hits(policy.workspace_id) if request.membership.has(Role.DEVELOPER) else {}
 
@@ -102,14 +102,14 @@ def _mentions(rule: schema.Rule, text: str) -> bool:
 def policy_detail(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
     policy = fetch(request, Policy, policy_id)
     context = rule_list_context(request, policy, number_in(request.GET, "rule"))
-    keys = policy_review.keys_in_force(policy.workspace_id)[policy.pk]
+    keys = review.keys_in_force(policy.workspace_id)[policy.pk]
     return render(request, "policies/rules.html", context | {"tab": "rules", "keys": keys})
 
 
 @requires(Role.MEMBER, to_write=Role.DEVELOPER)
 def policy_settings(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
     policy = fetch(request, Policy, policy_id)
-    form = PolicySettingsForm(submitted(request), initial=policy_diff.settings_of(stored_document(policy)))
+    form = PolicySettingsForm(submitted(request), initial=diff.settings_of(stored_document(policy)))
     context: dict[str, Any] = {"policy": policy, "form": form, "version": request.POST.get("version", policy.version)}
     if form.is_valid():
         with errors_on(form):

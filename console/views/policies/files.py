@@ -3,14 +3,14 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 
-from console import policy_downloads
+from console.downloads import policies as policy_downloads
 from console.forms.policies import ImportForm
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.policies.shared import number_in, overtaken, version_seen
 from console.views.responses import errors_on, redirect_to, render_form, submitted
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy
-from firewall.services import policies
+from firewall.services.policies import policies
 from firewall.services.policy_files.yaml_source import write_yaml
 from workspaces.models import Role
 

@@ -8,8 +8,8 @@ from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.policies.shared import number_in, version_seen
 from console.views.responses import errors_as_messages, redirect_to
 from firewall.models import Policy
-from firewall.services import policies
-from firewall.services.policy_history import changes_between
+from firewall.services.policies import policies
+from firewall.services.policies.history import changes_between
 from workspaces.models import Role
 
 VERSIONS_PER_PAGE = 20

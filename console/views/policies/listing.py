@@ -7,13 +7,13 @@ from console.views.access import WorkspaceRequest, requires
 from console.views.responses import errors_on, redirect_to, render_form, submitted
 from firewall.models import Policy
 from firewall.packs import catalogue
-from firewall.services import policies, policy_review
+from firewall.services.policies import policies, review
 from workspaces.models import Role
 
 
 @requires(Role.MEMBER)
 def policy_list(request: WorkspaceRequest) -> HttpResponse:
-    keys = policy_review.keys_in_force(request.workspace.pk)
+    keys = review.keys_in_force(request.workspace.pk)
     rows = Policy.objects.filter(workspace=request.workspace).order_by("-is_default", "name", "id")
     context = {"policies": [(policy, keys[policy.pk]) for policy in rows], "unprotected_keys": keys[None]}
     return render(request, "policies/list.html", context)

@@ -16,10 +16,11 @@ from firewall.engine.sentences import sentence
 from firewall.engine.validation import parse_policy
 from firewall.models import Policy
 from firewall.packs import catalogue
-from firewall.services import policies, policy_presets, rules
-from firewall.services.policy_diff import rule_name
+from firewall.services.policies import policies, presets
+from firewall.services.policies.diff import rule_name
+from firewall.services.policies.loading import definition, stored_document
 from firewall.services.policy_files.yaml_source import write_yaml
-from firewall.services.policy_loading import definition, stored_document
+from firewall.services.rules import rules
 from workspaces.models import Role
 
 
@@ -31,7 +32,7 @@ def preset_list(request: WorkspaceRequest) -> HttpResponse:
 @requires(Role.MEMBER)
 def preset_effects(request: WorkspaceRequest) -> HttpResponse:
     packs = [*catalogue.presets(), *catalogue.templates()]
-    effects = policy_presets.effects(request.workspace.pk, packs)
+    effects = presets.effects(request.workspace.pk, packs)
     return render(request, "presets/_effects.html", {"effects": list(zip(packs, effects, strict=True))})
 
 
@@ -41,7 +42,7 @@ def preset_detail(request: WorkspaceRequest, name: str) -> HttpResponse:
     if not (pack := preset or catalogue.template(name)):
         raise Http404
     if request.htmx:
-        (effect,) = policy_presets.effects(request.workspace.pk, [pack])
+        (effect,) = presets.effects(request.workspace.pk, [pack])
         return render(request, "presets/_traffic.html", {"effect": effect})
     context: dict[str, Any] = {
         "pack": pack,
@@ -60,7 +61,7 @@ def preset_detail(request: WorkspaceRequest, name: str) -> HttpResponse:
 
 def _consequences(policy: Policy, preset: catalogue.Pack) -> dict[str, Any]:
     before = stored_document(policy)
-    after = policy_presets.with_preset(before, preset)
+    after = presets.with_preset(before, preset)
     try:
         with policies.as_validation_error():
             draft = parse_policy(after)
@@ -71,7 +72,7 @@ def _consequences(policy: Policy, preset: catalogue.Pack) -> dict[str, Any]:
         "refusals": [failed.message for failed in failing_tests(draft, time.time())],
         "hidden": [
             (rule_name(after["rules"][warning.rule_index]), warning.message)
-            for warning in policy_presets.newly_hidden(definition(policy), draft)
+            for warning in presets.newly_hidden(definition(policy), draft)
         ],
         "overruled": sum(rule["verdict"] == "allow" for rule in before["rules"]),
     }
@@ -85,10 +86,10 @@ def preset_add(request: WorkspaceRequest) -> HttpResponse:
     with errors_as_messages(request):
         if policy_id := number_in(request.POST, "policy"):
             policy = fetch(request, Policy, policy_id)
-            policy_presets.add_preset(policy, preset, actor=request.membership, expected_version=version_seen(request))
+            presets.add_preset(policy, preset, actor=request.membership, expected_version=version_seen(request))
         else:
             is_first = not request.workspace.policies.exists()
-            document = policy_presets.with_preset(rules.DEFAULT_POLICY, preset) | {"is_default": is_first}
+            document = presets.with_preset(rules.DEFAULT_POLICY, preset) | {"is_default": is_first}
             policy = policies.create_policy(document, actor=request.membership)
         messages.success(request, f"Added {preset.title} to the top of {policy.name}.")
         return redirect_to(request, "policy_detail", policy.pk)

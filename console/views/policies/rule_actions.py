@@ -12,7 +12,7 @@ from console.views.access import WorkspaceRequest, requires
 from console.views.policies.editor import rule_list_context
 from console.views.policies.shared import fetch_event, fetch_rule, number_in, rule_url, version_seen
 from console.views.responses import errors_as_messages, next_url, redirect_to_url
-from firewall.services import rule_shortcuts, rules
+from firewall.services.rules import rules, shortcuts
 from workspaces.models import Role
 
 
@@ -58,8 +58,8 @@ def rule_allow_hour(request: WorkspaceRequest) -> HttpResponse:
     back = next_url(request, reverse("policy_list", args=[request.workspace.pk]))
     with errors_as_messages(request):
         try:
-            policy, rule_id = rule_shortcuts.allow_for_an_hour(event, actor=request.membership)
-        except rule_shortcuts.NoNarrowException as refusal:
+            policy, rule_id = shortcuts.allow_for_an_hour(event, actor=request.membership)
+        except shortcuts.NoNarrowException as refusal:
             messages.warning(
                 request, f"Nothing is allowed yet. {refusal} Check this wider rule, and save it if it will do."
             )

@@ -23,12 +23,15 @@ from firewall.engine import schema
 from firewall.engine.globs import SEPARATOR
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy, Rule
-from firewall.services import callers, lookups, policy_review, rule_preview, rule_shortcuts, rules
-from firewall.services.event_records import EventRecord
-from firewall.services.policies import EditedMeanwhile, InvalidPolicy
-from firewall.services.policy_diff import without_id
-from firewall.services.policy_loading import stored_document
-from firewall.services.policy_privacy import readable_rule
+from firewall.services.callers import callers
+from firewall.services.events.records import EventRecord
+from firewall.services.lookups import lookups
+from firewall.services.policies import review
+from firewall.services.policies.diff import without_id
+from firewall.services.policies.loading import stored_document
+from firewall.services.policies.policies import EditedMeanwhile, InvalidPolicy
+from firewall.services.policies.privacy import readable_rule
+from firewall.services.rules import previews, rules, shortcuts
 from workspaces.errors import Conflict
 from workspaces.models import Role
 
@@ -87,7 +90,7 @@ def rule_edit(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
 def _prefilled(request: WorkspaceRequest, policy: Policy | None, event: EventRecord | None) -> RuleDraft:
     """Names of tools that were seen come as `tool`, and are never taken for globs. A glob comes as `glob`."""
     tools = list(dict.fromkeys(request.GET.getlist("tool") or ([event.tool_name] if event and event.tool_name else [])))
-    named = [tool for tool in tools if rule_shortcuts.can_name(tool) and tool.isprintable()]
+    named = [tool for tool in tools if shortcuts.can_name(tool) and tool.isprintable()]
     if len(named) < len(tools):
         messages.warning(request, "A tool was left out, as its name would be read as a glob or cannot be typed.")
     was_blocked = event is not None and event.denies
@@ -104,13 +107,13 @@ def _prefilled(request: WorkspaceRequest, policy: Policy | None, event: EventRec
         clause = conditions.ownership_clause([lookup], callers.attribute_names(request.workspace.pk))
         rule["args_match"] = {"clauses": [{"not": clause}]}
     elif "expiring" in request.GET:
-        rule["expires_at"] = rule_shortcuts.expiry_of_exception()
+        rule["expires_at"] = shortcuts.expiry_of_exception()
         if event and event.key_name:
-            rule["args_match"] = {"clauses": [rule_shortcuts.same_key(event)]}
+            rule["args_match"] = {"clauses": [shortcuts.same_key(event)]}
     elif policy and event and event.denies and rule["verdict"] == "allow":
         # One false alarm is no reason to let every call of the tool through.
         try:
-            rule |= rule_shortcuts.exception_for(event, policy, position=1)
+            rule |= shortcuts.exception_for(event, policy, position=1)
         except Conflict as refusal:
             messages.warning(request, f"{refusal} As it stands, this rule allows far more than that one call.")
     # Nothing has been typed yet, so nothing is wrong yet.
@@ -135,7 +138,7 @@ def _unsaved(request: WorkspaceRequest, policy: Policy | None, row: Rule | None,
 
 def _preview(
     request: WorkspaceRequest, policy: Policy | None, row: Rule | None, draft: RuleDraft
-) -> rule_preview.Preview | None:
+) -> previews.Preview | None:
     if not draft.rule:
         return None
     before = stored_document(policy) if policy else rules.DEFAULT_POLICY
@@ -144,14 +147,14 @@ def _preview(
             after = rules.with_rule_replaced(before, row.pk, draft.document)
         else:
             after = rules.with_rule_added(before, draft.document, _position(request, before, draft.document))
-        return rule_preview.preview(request.workspace.pk, policy, before, after, row.pk if row else None)
+        return previews.preview(request.workspace.pk, policy, before, after, row.pk if row else None)
     except InvalidPolicy:
         return None
 
 
 def _context(request: WorkspaceRequest, policy: Policy | None, draft: RuleDraft) -> dict[str, Any]:
     glob, verdict = draft.document.get("tool_name_glob"), draft.document.get("verdict", "")
-    seen, tools = policy_review.tools_matching(request.workspace.pk, glob, verdict) if glob else (0, [])
+    seen, tools = review.tools_matching(request.workspace.pk, glob, verdict) if glob else (0, [])
     return {
         "draft": draft,
         "form": draft.fields,
@@ -164,9 +167,7 @@ def _context(request: WorkspaceRequest, policy: Policy | None, draft: RuleDraft)
         "tests": conditions.TESTS,
         "groups": conditions.GROUPS,
         "units": limits.UNITS,
-        "run_id_warning": policy_review.run_id_warning(policy)
-        if policy and request.membership.has(Role.DEVELOPER)
-        else "",
+        "run_id_warning": review.run_id_warning(policy) if policy and request.membership.has(Role.DEVELOPER) else "",
     }
 
 

@@ -11,8 +11,10 @@ from django.utils.html import format_html_join
 
 from console.views.access import WorkspaceRequest
 from firewall.models import PinnedTool, Policy, Rule
-from firewall.services import discovered, event_records, policy_diff
-from firewall.services.policy_history import changes_between
+from firewall.services.events import records
+from firewall.services.policies import diff
+from firewall.services.policies.history import changes_between
+from firewall.services.tools import discovered
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Overtaken:
     """What somebody else saved while a form was open."""
 
     author: str
-    changes: list[policy_diff.Change]
+    changes: list[diff.Change]
 
 
 def number_in(data: QueryDict | Mapping[str, Any], name: str) -> int | None:
@@ -33,9 +35,7 @@ def version_seen(request: WorkspaceRequest) -> int:
     return number_in(request.POST, "version") or 0
 
 
-def overtaken(
-    request: WorkspaceRequest, policy: Policy, concerns: Callable[[policy_diff.Change], bool] = bool
-) -> Overtaken:
+def overtaken(request: WorkspaceRequest, policy: Policy, concerns: Callable[[diff.Change], bool] = bool) -> Overtaken:
     seen = version_seen(request)
     since = changes_between(policy, seen if seen <= policy.version else 0, policy.version, request.membership)
     changes = list(filter(concerns, since))
@@ -47,8 +47,8 @@ def fetch_rule(request: WorkspaceRequest, rule_id: int) -> Rule:
     return get_object_or_404(Rule.objects.select_related("policy"), pk=rule_id, policy__workspace=request.workspace)
 
 
-def fetch_event(request: WorkspaceRequest, public_id: str) -> event_records.EventRecord:
-    if event := event_records.find_event(request.workspace.pk, public_id):
+def fetch_event(request: WorkspaceRequest, public_id: str) -> records.EventRecord:
+    if event := records.find_event(request.workspace.pk, public_id):
         return event
     raise Http404
 
@@ -63,7 +63,7 @@ def tool_options(request: WorkspaceRequest) -> str:
     )
 
 
-def chosen_policy(request: WorkspaceRequest, event: event_records.EventRecord | None = None) -> Policy | None:
+def chosen_policy(request: WorkspaceRequest, event: records.EventRecord | None = None) -> Policy | None:
     """The policy that the URL names, else the event's, else the workspace's default."""
     policies = Policy.objects.filter(workspace=request.workspace)
     if policy_id := number_in(request.GET, "policy"):

@@ -18,8 +18,9 @@ from firewall.engine.decide import decide
 from firewall.engine.samples import call_of, passes
 from firewall.engine.schema import SampleCall
 from firewall.models import Policy
-from firewall.services import discovered, sample_calls, sample_judging
-from firewall.services.policy_loading import compiled, definition
+from firewall.services.policies import sample_calls, sample_judging
+from firewall.services.policies.loading import compiled, definition
+from firewall.services.tools import discovered
 from workspaces.models import Role
 
 # A longer trace leaves out the rules that are for other tools or stages, the earliest first.

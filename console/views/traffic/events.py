@@ -7,10 +7,11 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from console import display, event_downloads
-from console.event_links import RANGES, LogLinks
-from console.filters import FACETS, EventFilterForm
+from console.downloads import events as event_downloads
+from console.forms.event_filters import FACETS, EventFilterForm
 from console.forms.sample_calls import as_text
+from console.presentation import display
+from console.presentation.event_links import RANGES, LogLinks
 from console.views.access import WorkspaceRequest, requires
 from console.views.policies.shared import fetch_event
 from console.views.responses import url_of, wants_fragment
@@ -18,10 +19,10 @@ from firewall import event_ids
 from firewall.engine.sentences import money
 from firewall.models import Key, Policy
 from firewall.pipeline.facts import RecordedFacts
-from firewall.services import event_search
-from firewall.services.event_filter import EventFilter
-from firewall.services.event_records import EventRecord
-from firewall.services.rule_names import rule_names
+from firewall.services.events import queries
+from firewall.services.events.filters import EventFilter
+from firewall.services.events.records import EventRecord
+from firewall.services.rules.names import rule_names
 from workspaces.models import Role
 
 PAGE_SIZE = 50
@@ -54,7 +55,7 @@ def event_news(request: WorkspaceRequest) -> HttpResponse:
     if after is None:
         raise BadRequest
     wanted = _wanted(request).within(first_id=min(after + 1, event_ids.MAX_ID))
-    ids, _ = event_search.matching_ids(request.workspace.pk, wanted, limit=MAX_NEW + 1)
+    ids, _ = queries.matching_ids(request.workspace.pk, wanted, limit=MAX_NEW + 1)
     if not ids:
         return HttpResponse(status=204)
     count = f"{MAX_NEW}+" if len(ids) > MAX_NEW else len(ids)
@@ -87,14 +88,14 @@ def _render_log(request: WorkspaceRequest, detail: dict[str, Any]) -> HttpRespon
         "keys": keys,
         "ranges": RANGES,
         "facets": FACETS,
-        "last_reported": event_search.last_reported(workspace_id),
+        "last_reported": queries.last_reported(workspace_id),
         "beside_toolbar": [pair for pair in links.pairs if pair[0] not in _TOOLBAR],
         "beside_dialog": [pair for pair in links.pairs if pair[0] not in _DIALOG],
     }
     if not form.is_valid():
         return render(request, "events/list.html", context | {"chips": links.chips({})}, status=400)
     wanted, searched_at = form.wanted(), event_ids.first_id_at(timezone.now())
-    page = event_search.search(workspace_id, wanted, limit=PAGE_SIZE)
+    page = queries.search(workspace_id, wanted, limit=PAGE_SIZE)
     context |= {
         "events": page.events,
         "rule_names": rule_names(workspace_id, (event.rule_id for event in page.events if not event.rule_label)),

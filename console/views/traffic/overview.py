@@ -7,18 +7,18 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils import timezone
 
-from console import charts
 from console.demo import tour
-from console.event_links import RANGES, LogLinks, facet_of
+from console.presentation import charts
+from console.presentation.event_links import RANGES, LogLinks, facet_of
 from console.templatetags.traffic import outcome_word
 from console.views.access import WorkspaceRequest, requires
 from console.views.traffic.spending import spending
 from firewall import event_ids
-from firewall.services import event_counts, event_search, tallies
-from firewall.services.event_counts import Ranked
-from firewall.services.event_filter import EventFilter
-from firewall.services.event_groups import SHADOW_VERDICTS
-from firewall.services.tallies import DAY, HOUR
+from firewall.services.events import counts, queries, tallies
+from firewall.services.events.counts import Ranked
+from firewall.services.events.filters import EventFilter
+from firewall.services.events.groups import SHADOW_VERDICTS
+from firewall.services.events.tallies import DAY, HOUR
 from workspaces.models import Role
 
 RANGE_SECONDS = dict(zip(RANGES, (HOUR, DAY, 7 * DAY, 30 * DAY, 90 * DAY), strict=True))
@@ -33,13 +33,13 @@ def overview(request: WorkspaceRequest) -> HttpResponse:
     chosen = since if (since := request.GET.get("since")) in RANGES else "24h"
     # The range starts with a whole bar, so that each bar and figure agrees with the log behind its link.
     length = RANGE_SECONDS[chosen]
-    step = event_counts.step_for(length)
+    step = counts.step_for(length)
     first_id = tallies.floor_id(event_ids.first_id_at(now - timedelta(seconds=length - step)), step)
-    summary = event_counts.summarise(workspace_id, EventFilter(first_id=first_id))
+    summary = counts.summarise(workspace_id, EventFilter(first_id=first_id))
     links = LogLinks(workspace_id, QueryDict(f"since={event_ids.time_of(first_id):%Y-%m-%dT%H:%M:%SZ}"))
     chart = charts.over_time(summary.buckets, summary.step_seconds)
     shown = [name for name in charts.OUTCOMES if summary.outcomes[name] or name in HEADLINE_OUTCOMES]
-    last_reported = event_search.last_reported(workspace_id)
+    last_reported = queries.last_reported(workspace_id)
     context = {
         "tour": tour.stops_for(request.membership),
         "ranges": RANGES,

@@ -8,18 +8,18 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import push_url
 
-from console.event_links import RANGES, LogLinks
-from console.filters import EventFilterForm
+from console.forms.event_filters import EventFilterForm
 from console.forms.simulate import SAVED, SimulateForm
+from console.presentation.event_links import RANGES, LogLinks
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.policies.shared import number_in
 from console.views.responses import errors_on, redirect_to, submitted, url_of, wants_fragment
 from firewall.models import Policy, Simulation
-from firewall.services import simulations
-from firewall.services.event_groups import SHADOW_VERDICTS
-from firewall.services.policy_loading import compiled
-from firewall.services.rule_names import rule_names
-from firewall.services.shadow_report import shadow_report
+from firewall.services.events.groups import SHADOW_VERDICTS
+from firewall.services.events.shadow_report import shadow_report
+from firewall.services.policies.loading import compiled
+from firewall.services.replay import simulations
+from firewall.services.rules.names import rule_names
 from workspaces.models import Role
 
 MAX_ROWS = 200

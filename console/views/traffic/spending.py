@@ -4,17 +4,17 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
-from console import charts
-from firewall.services import spend_reports
-from firewall.services.event_counts import Bucket
-from firewall.services.spend_sums import Sums
+from console.presentation import charts
+from firewall.services.events.counts import Bucket
+from firewall.services.spend import reports
+from firewall.services.spend.ledger import Sums
 
 RANKED = 5
 
 
 def spending(workspace_id: int, since: datetime) -> dict[str, Any] | None:
     """None where no model was asked for anything."""
-    report = spend_reports.report(workspace_id, since, top=RANKED)
+    report = reports.report(workspace_id, since, top=RANKED)
     if not report.total.requests:
         return None
     step = timedelta(seconds=report.step_seconds)

@@ -7,13 +7,15 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
-from console.display import indented
 from console.forms.tools import ToolFilterForm
+from console.presentation.display import indented
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.responses import errors_as_messages, redirect_to, url_of, wants_fragment
 from firewall.models import Key
-from firewall.services import coverage, discovered, policies, rule_shortcuts
-from firewall.services.coverage import Coverage
+from firewall.services.policies import policies
+from firewall.services.rules import shortcuts
+from firewall.services.tools import coverage, discovered
+from firewall.services.tools.coverage import Coverage
 from workspaces.models import Role
 
 PAGE_SIZE = 50
@@ -46,7 +48,7 @@ def tool_allow_list(request: WorkspaceRequest, key_id: int) -> HttpResponse:
     if request.method == "POST":
         name = request.POST.get("name", "").strip() or f"Allow-list for {key.name}"
         with errors_as_messages(request):
-            document = rule_shortcuts.allow_list_document(name, request.POST.get("tools", "").splitlines())
+            document = shortcuts.allow_list_document(name, request.POST.get("tools", "").splitlines())
             policy = policies.create_policy(document, actor=request.membership)
             messages.success(request, "Saved in shadow mode. Simulate shows what it would block.")
             return redirect_to(request, "policy_detail", policy.pk)
@@ -64,7 +66,7 @@ def tool_allow_list(request: WorkspaceRequest, key_id: int) -> HttpResponse:
 
 def _fits_a_line(tool_name: str) -> bool:
     """A name with a line break in it would come back from the form as two rules."""
-    return tool_name.isprintable() and rule_shortcuts.can_name(tool_name)
+    return tool_name.isprintable() and shortcuts.can_name(tool_name)
 
 
 def _render_list(request: WorkspaceRequest, found: Coverage, detail: dict[str, Any]) -> HttpResponse:

@@ -9,8 +9,8 @@ from typing import Any
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.problems import PolicyError, Problem, printable
 from firewall.engine.schema import Policy
-from firewall.services.policy_checks import check_policy
-from firewall.services.policy_diff import without_id
+from firewall.services.policies.checks import check_policy
+from firewall.services.policies.diff import without_id
 from firewall.services.policy_files.json_source import read_json
 from firewall.services.policy_files.source import Source, UnreadableFile
 from firewall.services.policy_files.yaml_source import read_yaml, write_yaml

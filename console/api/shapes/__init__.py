@@ -1,0 +1,1 @@
+"""OpenAPI shapes of what no serializer describes."""

@@ -1,0 +1,1 @@
+"""Files to save, for pages and the API alike."""

@@ -1,0 +1,1 @@
+"""Running an instance: its configuration, data folder, backups, logs and metrics."""

@@ -1,0 +1,77 @@
+"""Links into the event log: the filters in a URL, and the same with one added, excluded or removed."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.http import QueryDict
+from django.urls import reverse
+
+from console.forms.event_filters import EXCLUDE, FACETS
+from firewall.services.events.groups import SHADOW_PREFIX
+
+RANGES = {"1h": "Last hour", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days"}
+_NAMES = {*FACETS, *(EXCLUDE + name for name in FACETS), "since", "until", "q"}
+
+
+class Chip(NamedTuple):
+    label: str
+    remove_url: str
+
+
+class LogLinks:
+    def __init__(self, workspace_id: int, query: QueryDict | None = None) -> None:
+        self.path = reverse("event_list", args=[workspace_id])
+        lists = query.lists() if query else ()
+        self.pairs = [(name, value) for name, values in lists if name in _NAMES for value in values if value]
+
+    @property
+    def here(self) -> str:
+        return self._url(self.pairs)
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.pairs)
+
+    def only(self, **values: object) -> str:
+        """The present filters, with these in place of any on the same facets."""
+        kept = [pair for pair in self.pairs if pair[0].removeprefix(EXCLUDE) not in values]
+        return self._url([*kept, *((name, _text(value)) for name, value in values.items())])
+
+    def without(self, name: str, value: object) -> str:
+        excluded = (EXCLUDE + name, _text(value))
+        return self._url([*(pair for pair in self.pairs if pair not in ((name, excluded[1]), excluded)), excluded])
+
+    def chips(self, names: dict[tuple[str, str], str]) -> list[Chip]:
+        """`names` words the values that are ids."""
+        return [
+            Chip(_wording(name, value, names), self._url([pair for pair in self.pairs if pair != (name, value)]))
+            for name, value in self.pairs
+        ]
+
+    def _url(self, pairs: Iterable[tuple[str, str]]) -> str:
+        return f"{self.path}?{urlencode(list(pairs), safe='*:')}".removesuffix("?")
+
+
+def facet_of(outcome: str) -> tuple[str, str]:
+    """The filter that finds the events with this outcome."""
+    shadowed = outcome.startswith(SHADOW_PREFIX)
+    return "shadow_verdict" if shadowed else "verdict", outcome.removeprefix(SHADOW_PREFIX)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%dT%H:%M:%SZ}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _wording(name: str, value: str, names: dict[tuple[str, str], str]) -> str:
+    facet = name.removeprefix(EXCLUDE)
+    if name == "q":
+        return f"Arguments contain {value}"
+    if name in ("since", "until"):
+        return (name == "since" and RANGES.get(value)) or f"{name.capitalize()} {value}"
+    if facet == "is_offer":
+        return "Offers only" if (value == "true") == (name == facet) else "Without offers"
+    return f"{FACETS[facet].label} {'is' if name == facet else 'is not'} {names.get((facet, value), value)}"

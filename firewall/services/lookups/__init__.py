@@ -1,0 +1,1 @@
+"""Questions for systems of record."""

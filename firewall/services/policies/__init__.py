@@ -1,0 +1,1 @@
+"""Policies as a whole: saving, loading, history, review and tests."""

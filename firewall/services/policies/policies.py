@@ -1,0 +1,206 @@
+"""Writing policies. Every change ends in `_store`, which makes it a version and puts it in force."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import Http404
+
+from firewall.engine.jsontext import JsonObject
+from firewall.engine.validation import PolicyError, Problem
+from firewall.models import Policy, PolicyVersion, Rule
+from firewall.services.policies import diff
+from firewall.services.policies.checks import check_policy, document_of
+from firewall.services.policies.loading import stored_document
+from firewall.services.rules import ids
+from workspaces import access, audit
+from workspaces.errors import Conflict
+from workspaces.fields import printable
+from workspaces.models import Membership, Role
+
+Edit = Callable[[JsonObject], JsonObject]
+
+UNTITLED = "Untitled policy"
+
+_COLUMNS = ("enabled", "is_default", "default_verdict", "shadow_mode")
+
+
+class InvalidPolicy(ValidationError):
+    """The engine's problems, in the form that pages and the API show."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        by_field: dict[str, Any] = {}
+        for problem in problems:
+            by_field.setdefault(problem.field or "__all__", []).append(problem.message)
+        super().__init__(by_field)
+        self.problems = problems
+
+
+class EditedMeanwhile(Conflict):
+    def __init__(self, policy: Policy, expected_version: int) -> None:
+        super().__init__(
+            f"This policy is now at version {policy.version}, and your change was made to version {expected_version}. "
+            "Nothing was saved: look at the current version, then make the change again."
+        )
+
+
+@contextmanager
+def as_validation_error() -> Iterator[None]:
+    try:
+        yield
+    except PolicyError as error:
+        raise InvalidPolicy(list(error.problems)) from None
+
+
+def create_policy(document: JsonObject, *, actor: Membership, summary: str = "Created") -> Policy:
+    access.require(actor, Role.DEVELOPER)
+    document = _checked(document)
+    document["rules"] = ids.carry_over(document["rules"], [], ())
+    with access.changing(actor, Role.DEVELOPER):
+        policy = Policy.objects.create(workspace_id=actor.workspace_id, version=0)
+        _store(policy, document, actor=actor, action="policy.created", summary=summary)
+    return policy
+
+
+def change_policy(
+    policy: Policy,
+    edit: Edit,
+    *,
+    actor: Membership,
+    expected_version: int | None = None,
+    part: Callable[[JsonObject], object] | None = None,
+    summary: str = "",
+    only_if_changed: bool = False,
+) -> Policy:
+    """Save what `edit` makes of the policy's current document. `edit` must leave the one it is given as it is.
+
+    Checking a large policy takes too long to hold the workspace's lock for, so it happens first, and again if
+    somebody else saved meanwhile. With `expected_version`, a save since that version is a conflict instead,
+    unless `part` picks out what is being edited and that has stayed the same.
+    """
+    access.require(actor, Role.DEVELOPER)
+    while True:
+        _reload(policy, actor)
+        version = policy.version
+        before = stored_document(policy)
+        if expected_version is not None and expected_version != version:
+            seen = stored_document(policy, expected_version) if 0 < expected_version < version else None
+            if not (part and seen and diff.same(part(seen), part(before))):
+                raise EditedMeanwhile(policy, expected_version)
+        after = _checked(edit(before))
+        current_ids = {rule["id"] for rule in before["rules"]}
+        own_ids = set(policy.rules.values_list("id", flat=True))
+        after["rules"] = ids.carry_over(after["rules"], before["rules"], own_ids)
+        kept_ids = {rule["id"] for rule in after["rules"] if "id" in rule}
+        changes = diff.compare(before, after)
+        if only_if_changed and not changes:
+            return policy
+        described = summary or diff.summarise(changes)
+
+        with access.changing(actor, Role.DEVELOPER, policy):
+            if policy.version == version:
+                Rule.objects.filter(id__in=current_ids - kept_ids).update(removed=True)
+                Rule.objects.filter(id__in=kept_ids - current_ids).update(removed=False)
+                _store(policy, after, actor=actor, action="policy.updated", summary=described)
+                return policy
+
+
+def update_policy(
+    policy: Policy, changes: JsonObject, *, actor: Membership, expected_version: int | None = None
+) -> Policy:
+    """Set the fields that `changes` names. `rules` and `tests` are replaced whole."""
+    if unset := [name for name in ("rules", "tests") if changes.get(name, []) is None]:
+        raise InvalidPolicy([Problem((name,), "Give a list. An empty one removes them all.") for name in unset])
+    return change_policy(policy, lambda current: current | changes, actor=actor, expected_version=expected_version)
+
+
+def update_settings(policy: Policy, settings: JsonObject, *, actor: Membership, expected_version: int) -> Policy:
+    """As `update_policy`, for a form: what others did to rules and tests meanwhile is kept, and is no conflict."""
+    return change_policy(
+        policy,
+        lambda current: current | settings,
+        actor=actor,
+        expected_version=expected_version,
+        part=diff.settings_of,
+    )
+
+
+def replace_policy(
+    policy: Policy, document: JsonObject, *, actor: Membership, expected_version: int | None = None
+) -> Policy:
+    """Make the policy say what a file says. A file may leave its name, and whether it is the default, as they are."""
+
+    def replaced(current: JsonObject) -> JsonObject:
+        return {"name": current["name"], "is_default": current["is_default"]} | document
+
+    return change_policy(policy, replaced, actor=actor, expected_version=expected_version, only_if_changed=True)
+
+
+def enforce_policy(policy: Policy, *, actor: Membership, expected_version: int | None = None) -> Policy:
+    """Leave shadow mode, the policy's and that of each rule."""
+
+    def enforcing(current: JsonObject) -> JsonObject:
+        return current | {"shadow_mode": False, "rules": [rule | {"shadow": False} for rule in current["rules"]]}
+
+    summary = "Switched from shadow mode to enforcing"
+    return change_policy(policy, enforcing, actor=actor, expected_version=expected_version, summary=summary)
+
+
+def restore_version(policy: Policy, number: int, *, actor: Membership, expected_version: int | None = None) -> Policy:
+    """Save an earlier version as the newest. Which policy is the workspace's default does not change."""
+    earlier = stored_document(policy, number)
+    return change_policy(
+        policy,
+        lambda current: earlier | {"is_default": current["is_default"]},
+        actor=actor,
+        expected_version=expected_version,
+        summary=f"Restored version {number}",
+    )
+
+
+def delete_policy(policy: Policy, *, actor: Membership) -> None:
+    with access.changing(actor, Role.DEVELOPER, policy):
+        if names := list(policy.keys.values_list("name", flat=True)[:4]):
+            listed = ", ".join(names[:3]) + (" and more" if len(names) > 3 else "")
+            raise Conflict(f"Keys still use this policy: {listed}. Give them another policy, or revoke them, first.")
+        audit.record(actor=actor, action="policy.deleted", target=policy, details={"version": policy.version})
+        policy.delete()
+
+
+def _checked(document: JsonObject) -> JsonObject:
+    with as_validation_error():
+        checked = document_of(check_policy(document, time.time()))
+    return checked | {"name": checked["name"].strip() or UNTITLED}
+
+
+def _reload(policy: Policy, actor: Membership) -> None:
+    try:
+        policy.refresh_from_db(from_queryset=Policy.objects.filter(workspace_id=actor.workspace_id))
+    except Policy.DoesNotExist:
+        raise Http404 from None
+
+
+def _store(policy: Policy, document: JsonObject, *, actor: Membership, action: str, summary: str) -> None:
+    if document["is_default"] and not policy.is_default:
+        for former in Policy.objects.filter(workspace_id=policy.workspace_id, is_default=True):
+            demoted = stored_document(former) | {"is_default": False}
+            replaced = f"Replaced as the default by “{document['name']}”"
+            _store(former, demoted, actor=actor, action="policy.updated", summary=replaced)
+
+    rules = document["rules"]
+    new_ids = iter(policy.new_rule_ids(sum("id" not in rule for rule in rules)))
+    document = document | {"rules": [rule if "id" in rule else {"id": next(new_ids)} | rule for rule in rules]}
+
+    for column in _COLUMNS:
+        setattr(policy, column, document[column])
+    policy.name = printable(document["name"])
+    policy.rule_count = len(rules)
+    policy.version += 1
+    policy.save()
+    summary = printable(summary)
+    PolicyVersion.objects.create(
+        policy=policy, number=policy.version, document=document, summary=summary, author=actor.user.email
+    )
+    audit.record(actor=actor, action=action, target=policy, details={"version": policy.version, "summary": summary})

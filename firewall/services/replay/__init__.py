@@ -1,0 +1,1 @@
+"""Simulate: recorded events, judged again under a draft."""

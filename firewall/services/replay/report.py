@@ -1,0 +1,87 @@
+"""What a replay found."""
+
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from firewall import event_ids
+from firewall.services.events.groups import SHADOW_PREFIX, STOPPING
+
+
+class Change(Struct):
+    """Events of one tool whose outcome would go from `before` to `after`."""
+
+    tool_name: str
+    before: str
+    after: str
+    # The draft's rule. It has no label when the default verdict decides, and no id until it is saved.
+    rule_id: int | None
+    rule_label: str
+    count: int
+    example_id: int
+
+    @property
+    def is_quiet(self) -> bool:
+        """Only the log would show the difference."""
+        return {self.before, self.after} == {"allow", "audit"}
+
+    @property
+    def example(self) -> str:
+        return event_ids.to_public(self.example_id)
+
+
+class Report(Struct):
+    total: int = 0
+    changed: int = 0
+    unjudged: int = 0
+    newly_blocked: int = 0
+    newly_held: int = 0
+    newly_passed: int = 0
+    # What affects traffic first, then the commonest. An offer counts here for each of its tools that changes.
+    changes: list[Change] = []
+    unjudged_tools: dict[str, int] = {}
+
+    @property
+    def unchanged(self) -> int:
+        return self.total - self.changed - self.unjudged
+
+    @property
+    def is_all_shadow(self) -> bool:
+        return all(change.after.startswith(SHADOW_PREFIX) for change in self.changes)
+
+    @property
+    def unjudged_by_tool(self) -> list[tuple[str, int]]:
+        return sorted(self.unjudged_tools.items(), key=lambda item: (-item[1], item[0]))
+
+
+class Finding(NamedTuple):
+    """What the draft makes of one event: the first five fields of each `Change`, and the tools it cannot judge."""
+
+    changes: tuple[tuple[str, str, str, int | None, str], ...]
+    unjudged: tuple[str, ...]
+
+
+UNCHANGED = Finding((), ())
+
+
+def count_into(report: Report, found: dict[Finding, list[int]]) -> None:
+    """`found` holds the ids of the events behind each finding, oldest first."""
+    changes = {structs.astuple(change)[:5]: change for change in report.changes}
+    for finding, ids in found.items():
+        events = len(ids)
+        report.total += events
+        if finding.changes:
+            report.changed += events
+            report.newly_blocked += events * any(change[2] == "deny" for change in finding.changes)
+            report.newly_held += events * any(change[2] == "pending_approval" for change in finding.changes)
+            report.newly_passed += events * any(
+                before in STOPPING and after not in STOPPING for _, before, after, *_ in finding.changes
+            )
+        elif finding.unjudged:
+            report.unjudged += events
+        for key in finding.changes:
+            change = changes.setdefault(key, Change(*key, 0, 0))
+            change.count, change.example_id = change.count + events, max(change.example_id, ids[-1])
+        for name in finding.unjudged:
+            report.unjudged_tools[name] = report.unjudged_tools.get(name, 0) + events
+    report.changes = sorted(changes.values(), key=lambda change: (change.is_quiet, -change.count, change.tool_name))

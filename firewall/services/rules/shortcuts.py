@@ -1,0 +1,143 @@
+"""Rules made from what the traffic showed."""
+
+import time
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from firewall.engine import schema, stored
+from firewall.engine.call import ToolCall
+from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.egress import destinations
+from firewall.engine.gaps import has_gap
+from firewall.engine.globs import SEPARATOR
+from firewall.engine.jsontext import JsonObject
+from firewall.engine.names import guards
+from firewall.engine.paths import Doubt, compile_path
+from firewall.engine.truth import Context
+from firewall.engine.validation import parse_policy
+from firewall.engine.values import scalars
+from firewall.models import Policy
+from firewall.pipeline.exchange import denies
+from firewall.services.events.recorded_calls import recorded_call
+from firewall.services.events.records import EventRecord
+from firewall.services.policies.loading import compiled, stored_document
+from firewall.services.policies.policies import as_validation_error
+from firewall.services.rules.rules import add_rule, with_rule_added
+from workspaces.errors import Conflict
+from workspaces.models import Membership
+
+EXCEPTION_LASTS = timedelta(hours=1)
+
+
+class NoNarrowException(Conflict):
+    """No rule can be made that lets this call through and nothing more. A person has to write it."""
+
+
+def can_name(tool_name: str) -> bool:
+    """Agents choose tool names, and one called `*` must not turn a rule for it into a rule for all."""
+    plain = "*" not in tool_name and SEPARATOR not in tool_name and tool_name == tool_name.strip()
+    return plain and 0 < len(tool_name) <= schema.MAX_GLOB
+
+
+def allow_list_document(name: str, tool_names: Iterable[str]) -> JsonObject:
+    """A draft that allows these tools and denies the rest. It starts in shadow mode."""
+    rules = [{"tool_name_glob": tool, "verdict": "allow"} for tool in sorted(set(tool_names)) if can_name(tool)]
+    return {"name": name[: schema.MAX_NAME], "default_verdict": "deny", "shadow_mode": True, "rules": rules}
+
+
+def expiry_of_exception() -> str:
+    return (timezone.now() + EXCEPTION_LASTS).isoformat(timespec="seconds")
+
+
+def same_key(event: EventRecord) -> JsonObject:
+    return {"path": "caller.key", "op": "eq", "value": event.key_name}
+
+
+def allow_for_an_hour(event: EventRecord, *, actor: Membership) -> tuple[Policy, int]:
+    """Let the event's key repeat its call: the same tool, and the same values wherever a rule looks.
+
+    Returns the policy and the id of the new rule, which stands just before the one that refused the call.
+    """
+    policy = Policy.objects.filter(workspace_id=actor.workspace_id, pk=event.policy_id or 0).first()
+    if policy is None or event.key_name is None:
+        raise Conflict("The policy or the key of this event no longer exists.")
+    current = compiled(policy)
+    position = next((entry.position + 1 for entry in current.rules if entry.rule.id == event.rule_id), None)
+    rule = exception_for(event, policy, position)
+    clauses = [same_key(event), *rule.get("args_match", {}).get("clauses", ())]
+    rule |= {
+        "label": f"Allow {event.tool_name} for an hour"[: schema.MAX_NAME],
+        "args_match": {"clauses": clauses},
+        "expires_at": expiry_of_exception(),
+    }
+    with as_validation_error():
+        draft = compile_policy(parse_policy(with_rule_added(stored_document(policy), rule, position)))
+    decision = stored.replay(draft, recorded_call(event), event.arguments, event.arguments_gaps, time.time())
+    if decision and denies(decision):
+        raise NoNarrowException(f"The call would still be blocked: {decision.reason}.")
+    return policy, add_rule(policy, rule, actor=actor, position=position, expected_version=policy.version)
+
+
+def exception_for(event: EventRecord, policy: Policy, position: int | None) -> JsonObject:
+    """A rule for `position` (from 1; None is last) that allows the event's tool with the values that it had."""
+    if event.tool is None or not event.denies:
+        raise Conflict("This event blocked nothing.")
+    if any(rule.id == event.rule_id and rule.is_limit for rule in compiled(policy).policy.rules):
+        raise Conflict("A cap or a sequence blocked this, and no other rule gets past one. Change that rule.")
+    if not event.rule_id and "no rule " not in event.reason:
+        raise Conflict("The policy did not block this, so no rule can let it through.")
+    if event.surface == "result":
+        raise NoNarrowException("Results are not stored, so an exception cannot be kept to this one.")
+    if not can_name(event.tool_name):
+        raise NoNarrowException("This tool's name would be read as a glob for other tools too.")
+    call = recorded_call(event)
+    context = Context(stored.payload_of_stored(event.arguments, event.arguments_gaps), call.caller)
+    rule: JsonObject = {"tool_name_glob": event.tool_name, "verdict": "allow", "from_event": event.public_id}
+    if event.surface == "egress":
+        found = destinations(event.tool_name, event.destination, context)
+        hosts = sorted({str(host) for destination in found for host in destination if host is not None})
+        if not hosts:
+            raise NoNarrowException("The call's destination could not be told.")
+        return rule | {"stage": "egress", "egress": {"deny": hosts}}
+    clauses = [_same_values(path, context) for path in _paths_read(compiled(policy), call, position)]
+    if event.user and compiled(policy).reads_caller:
+        # One key may serve many users.
+        clauses.append({"path": "caller.user", "op": "eq", "value": event.user})
+    return rule | ({"args_match": {"clauses": clauses}} if clauses else {})
+
+
+def _paths_read(policy: CompiledPolicy, call: ToolCall, position: int | None) -> list[str]:
+    """What the rules that the exception may now pass over would have looked at, earlier exceptions aside."""
+    paths = []
+    for rule in policy.rules_for(call.name, call.namespace, call.server):
+        if rule.stage in ("result", "egress") or (rule.verdict == "allow" and rule.rule.expires_at):
+            continue
+        # One that refuses or cleans ahead of the exception still has its say.
+        if guards(rule.verdict) and (position is None or rule.position + 1 < position):
+            continue
+        if rule.cleaner:
+            paths.append("$")
+        for clause in rule.condition.clauses if rule.condition else ():
+            paths += (path.text for path in (clause.path, clause.source) if path and path.in_payload)
+            # A lookup may be about any of the arguments.
+            paths += ["$"] if clause.lookups else []
+    return list(dict.fromkeys(paths))
+
+
+def _same_values(path: str, context: Context) -> JsonObject:
+    nodes = compile_path(path, "path").select(context)
+    if (
+        context.payload.fault
+        or any(isinstance(node, Doubt) for node in nodes)
+        or (context.payload.partial and has_gap(nodes))
+    ):
+        raise NoNarrowException(f"Rules look at {path}, which the log does not hold in full for this call.")
+    values: list[Any] = list(scalars(nodes))
+    if not nodes:
+        return {"not": {"path": path, "op": "exists"}}
+    if not values:
+        return {"not": {"path": f"{path}..*", "op": "exists"}}
+    return {"path": path, "op": "in", "value": values} if values[1:] else {"path": path, "op": "eq", "value": values[0]}

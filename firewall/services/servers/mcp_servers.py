@@ -1,0 +1,101 @@
+import re
+from datetime import timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Count, Q, QuerySet, RestrictedError
+from django.utils import timezone
+from yarl import URL
+
+from firewall.models import McpServer
+from firewall.net import guard
+from firewall.services.keys.references import DELETED, rename_in_keys
+from firewall.services.servers import renaming
+from workspaces import access, audit
+from workspaces.errors import Conflict
+from workspaces.models import Membership, Role
+
+PROBE_INTERVAL = timedelta(minutes=5)
+
+_AUDITED = ("name", "endpoint", "auth_type", "caller_header", "on_change")
+_KEY_FIELDS = ("mcp_servers", "hook_servers")
+_CREDENTIAL_PARAMETER = re.compile(r"(key|token|secret|password)$", re.IGNORECASE)
+
+
+def with_counts() -> QuerySet[McpServer]:
+    """Servers, each with its `tool_count` and `changes_waiting`."""
+    return McpServer.objects.order_by("id").annotate(
+        tool_count=Count("tools", filter=Q(tools__is_listed=True)),
+        changes_waiting=Count("tools", filter=Q(tools__is_waiting=True)),
+    )
+
+
+def create_server(*, actor: Membership, **fields: Any) -> McpServer:
+    server = McpServer(workspace_id=actor.workspace_id, next_probe_at=timezone.now() + PROBE_INTERVAL)
+    with access.changing(actor, Role.ADMIN):
+        _save(server, fields)
+        audit.record(actor=actor, action="mcp_server.created", target=server, details=_facts(server))
+    return server
+
+
+def update_server(server: McpServer, *, actor: Membership, **changes: Any) -> McpServer:
+    with access.changing(actor, Role.ADMIN, server):
+        before, auth = _facts(server), server.auth
+        moves = changes.get("endpoint", server.endpoint) != server.endpoint
+        # Its type alone, as the API shows it, stands for the stored credential.
+        if changes.get("auth") == {"type": server.auth_type}:
+            del changes["auth"]
+        # Otherwise anyone who may edit the address could have the stored credential sent to themselves.
+        if moves and server.credential_headers and "auth" not in changes:
+            raise ValidationError({"auth": "Give the credential again to change the endpoint."})
+        if moves or changes.get("auth", auth) != auth:
+            server.health, server.health_detail, server.protocol_version = McpServer.Health.UNKNOWN, "", ""
+            server.latency_ms = server.probed_at = None
+        _save(server, changes)
+        if server.name != before["name"]:
+            renaming.follow(before["name"], server.name, actor)
+            rename_in_keys(_KEY_FIELDS, before["name"], server.name, actor)
+        details = audit.difference(before, _facts(server))
+        if server.auth != auth and server.credential_headers:
+            details["credential"] = "replaced"
+        audit.record_update(actor=actor, action="mcp_server.updated", target=server, details=details)
+    return server
+
+
+def delete_server(server: McpServer, *, actor: Membership) -> None:
+    with access.changing(actor, Role.ADMIN, server):
+        rename_in_keys(_KEY_FIELDS, server.name, server.name + DELETED, actor)
+        audit.record(actor=actor, action="mcp_server.deleted", target=server)
+        try:
+            server.delete()
+        except RestrictedError as error:
+            names = ", ".join(sorted(f'"{lookup}"' for lookup in error.restricted_objects))
+            raise Conflict(f"Lookups call this server: {names}. Change or delete them first.") from None
+
+
+def _facts(server: McpServer) -> dict[str, Any]:
+    return {name: getattr(server, name) for name in _AUDITED}
+
+
+def _save(server: McpServer, changes: dict[str, Any]) -> None:
+    for name, value in changes.items():
+        setattr(server, name, value)
+    server.clean_fields(exclude=["workspace"])
+    _check_endpoint(server.endpoint)
+    if McpServer.objects.filter(workspace_id=server.workspace_id, name=server.name).exclude(pk=server.pk).exists():
+        raise ValidationError({"name": "Another MCP server has this name."})
+    if server.caller_header.lower() in server.credential_headers:
+        raise ValidationError({"caller_header": "This header carries the credential. Choose another."})
+    server.save()
+
+
+def _check_endpoint(endpoint: str) -> None:
+    """Servers take settings in the query, so one is allowed. The endpoint is shown and audited, so no secret is."""
+    address, _, query = endpoint.partition("?")
+    try:
+        guard.check_url(address)
+    except guard.AddressRefused as refusal:
+        raise ValidationError({"endpoint": str(refusal)}) from None
+    if "#" in query or any(_CREDENTIAL_PARAMETER.search(name) for name in URL(endpoint).query):
+        message = "Leave credentials and a fragment out of the URL. A credential is stored as a token or a header."
+        raise ValidationError({"endpoint": message})

@@ -1,0 +1,106 @@
+"""Keeping pinned tool definitions: what listings show, and what admins decide."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from django.db import transaction
+from django.http import Http404
+from django.utils import timezone
+
+from firewall.models import McpServer, PinnedTool
+from firewall.models.webhooks import Kind
+from firewall.pipeline.pins import Comparison, Listed, Pin, compare
+from firewall.services.webhooks import webhooks
+from workspaces import access, audit
+from workspaces.errors import Conflict
+from workspaces.fields import printable
+from workspaces.models import Membership, Role
+
+
+def pins_of(server_id: int) -> dict[str, Pin]:
+    rows = PinnedTool.objects.filter(server_id=server_id).values_list("name", "digest", "changed_digest", "is_waiting")
+    return {name: Pin(digest, changed if is_waiting else "") for name, digest, changed, is_waiting in rows}
+
+
+def servers_by_tool(names: Mapping[int, str]) -> dict[str, str]:
+    """Each bare tool name that just one of these servers has, and that server. `names` are theirs, by id."""
+    listed: dict[str, list[str]] = {}
+    gone: dict[str, list[str]] = {}
+    rows = PinnedTool.objects.filter(server_id__in=names).values_list("name", "server_id", "is_listed")
+    for tool, server_id, is_listed in rows:
+        (listed if is_listed else gone).setdefault(tool, []).append(names[server_id])
+    return {tool: owners[0] for tool, owners in (gone | listed).items() if len(owners) == 1}
+
+
+@transaction.atomic
+def note_listing(workspace_id: int, server_id: int, listing: Sequence[Listed]) -> Comparison:
+    """Pin what is new and note what has changed. It compares under the lock: another node may have been first."""
+    access.lock(workspace_id)
+    found = compare(pins_of(server_id), listing)
+    server = McpServer.objects.filter(pk=server_id).first()
+    if server is None or not found.has_news:
+        return found
+    now = timezone.now()
+    PinnedTool.objects.bulk_create(
+        PinnedTool(server=server, name=tool.name, definition=tool.definition, digest=tool.digest, pinned_at=now)
+        for tool in found.new
+    )
+    for name in found.restored:
+        server.tools.filter(name=name).update(is_waiting=False)
+    unheard_of = []
+    for tool in found.changed:
+        row = server.tools.filter(name=tool.name)
+        # During a rolling upgrade a server goes back and forth between two definitions: that is one piece of news.
+        if not row.filter(changed_digest=tool.digest).update(is_waiting=True):
+            row.update(changed_definition=tool.definition, changed_digest=tool.digest, changed_at=now, is_waiting=True)
+            unheard_of.append(tool.name)
+    if unheard_of:
+        _announce(server, unheard_of)
+    audit.put_in_force(workspace_id)
+    return found
+
+
+def note_whole_list(server: McpServer, names: Collection[str]) -> None:
+    """Mark which of the pinned tools the server still has."""
+    rows = list(server.tools.values_list("pk", "name", "is_listed"))
+    for is_listed in (True, False):
+        if moved := [pk for pk, name, was_listed in rows if (name in names) == is_listed != was_listed]:
+            server.tools.filter(pk__in=moved).update(is_listed=is_listed)
+            audit.put_in_force(server.workspace_id)
+
+
+def accept_changes(server: McpServer, digests: Collection[str], *, actor: Membership) -> list[PinnedTool]:
+    """Pin the changes that have these digests, or none of them: one may have changed again since it was read."""
+    with access.changing(actor, Role.ADMIN, server):
+        wanted = set(digests)
+        tools = [tool for tool in server.tools.exclude(changed_digest="") if tool.changed_digest in wanted]
+        if len(tools) < len(wanted):
+            raise Conflict("A definition has changed again, or was accepted already. Read what is waiting now.")
+        for tool in tools:
+            # A change that the server has since taken back is no longer what it lists.
+            if not tool.is_waiting:
+                raise Conflict(f"The server has gone back to the pinned definition of {printable(tool.name)}.")
+            details = {"tool": tool.name, "digest": {"from": tool.digest, "to": tool.changed_digest}}
+            tool.definition, tool.digest, tool.pinned_at = tool.changed_definition, tool.changed_digest, timezone.now()
+            tool.changed_definition, tool.changed_digest, tool.changed_at, tool.is_waiting = None, "", None, False
+            tool.save()
+            audit.record(actor=actor, action="mcp_server.change_accepted", target=server, details=details)
+    return tools
+
+
+def forget_tool(tool: PinnedTool, *, actor: Membership) -> None:
+    """If the server lists the tool again, it is pinned afresh, as it is then."""
+    with access.changing(actor, Role.ADMIN, tool.server):
+        if not tool.server.tools.filter(pk=tool.pk).delete()[0]:
+            raise Http404("There is no such pinned tool.")
+        audit.record(actor=actor, action="mcp_server.tool_forgotten", target=tool.server, details={"tool": tool.name})
+
+
+def _announce(server: McpServer, tool_names: list[str]) -> None:
+    facts = {
+        "server": server.name,
+        "server_id": server.pk,
+        "withheld": server.withholds_changes,
+        "path": f"/w/{server.workspace_id}/servers/{server.pk}",
+    }
+    news = [webhooks.News(facts | {"tool_name": printable(name)}) for name in tool_names]
+    webhooks.announce_all(server.workspace_id, Kind.TOOL_CHANGED, news)

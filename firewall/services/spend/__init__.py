@@ -1,0 +1,1 @@
+"""Prices, the ledger of charges, and runs."""

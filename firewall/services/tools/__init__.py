@@ -1,0 +1,1 @@
+"""Discovered Tools."""

@@ -1,0 +1,96 @@
+"""Discovered Tools as a list to work through: which tools a rule names, and which are gaps."""
+
+import time
+from collections import Counter
+
+from django.db.models import Count
+from msgspec import Struct
+
+from firewall.engine.globs import matches
+from firewall.models import Key, Policy
+from firewall.services.events.filters import EventFilter, by_group
+from firewall.services.events.groups import STOPPING, load_groups
+from firewall.services.policies.loading import compiled
+from firewall.services.tools import discovered
+from firewall.services.tools.discovered import SeenTool
+
+COVERED, GAP = "covered", "gap"
+CALL_SURFACES = ["response", "mcp", "egress"]
+
+
+class Coverage(Struct, frozen=True):
+    # Gaps first, and among equals the most called.
+    tools: list[SeenTool]
+    covered: set[str]
+
+    @property
+    def gaps(self) -> int:
+        return len(self.tools) - len(self.covered)
+
+    @property
+    def percent(self) -> int:
+        """Rounded down, so that 100 means no gap."""
+        return 100 * len(self.covered) // max(len(self.tools), 1)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.tools) >= discovered.MAX_TOOLS
+
+    def of(self, tool: SeenTool) -> str:
+        return COVERED if tool.tool_name in self.covered else GAP
+
+    def find(self, public_id: str) -> SeenTool | None:
+        """The tool with this id, and its definition."""
+        found = [tool for tool in self.tools if tool.public_id == public_id]
+        discovered.describe(found)
+        return found[0] if found else None
+
+    def select(self, *, q: str = "", coverage: str = "", surface: str = "") -> list[SeenTool]:
+        """`q` is a piece of the name in either case, or a glob if it has a `*`."""
+        piece = q.lower()
+        return [
+            tool
+            for tool in self.tools
+            if (matches(q, tool.tool_name) if "*" in q else piece in tool.tool_name.lower())
+            and (not coverage or self.of(tool) == coverage)
+            and (not surface or getattr(tool, surface))
+        ]
+
+
+class CalledTool(Struct, frozen=True):
+    tool_name: str
+    passed: int
+    denied: int
+
+
+def coverage_of(workspace_id: int) -> Coverage:
+    """Worked out from the rules as they are now, so a new rule closes its gap at once."""
+    found, now = discovered.inventory(workspace_id), time.time()
+    policies = {policy.pk: policy for policy in Policy.objects.filter(workspace_id=workspace_id, enabled=True)}
+    default_id = next((policy.pk for policy in policies.values() if policy.is_default), None)
+    policy_of_key = dict(Key.objects.filter(workspace_id=workspace_id).values_list("id", "firewall_policy_id"))
+    covered: set[str] = set()
+    for seen in found.sightings:
+        if seen.tool_name in covered or (workspace_id, seen.tool_name) not in found.tools:
+            continue
+        # Seen under no policy, or one that is gone or off, a tool answers to the policy that took its place.
+        policy_id = seen.policy_id or policy_of_key.get(seen.key_id or 0)
+        policy = policies.get(policy_id or 0) or policies.get(default_id or 0)
+        if policy and compiled(policy).covers(seen.wire_name, seen.namespace, seen.server, now=now):
+            covered.add(seen.tool_name)
+    tools = sorted(
+        found.tools.values(), key=lambda tool: (tool.tool_name in covered, -tool.calls, -tool.inbound, tool.tool_name)
+    )
+    return Coverage(tools, covered)
+
+
+def called_by(workspace_id: int, key_id: int) -> list[CalledTool]:
+    """The tools that a key has called, most called first. Being offered a tool is not calling it."""
+    calls = by_group(workspace_id, EventFilter({"key_id": [key_id], "surface": CALL_SURFACES}))
+    counts = dict(calls.values_list("group_id").annotate(Count("id")))
+    passed: Counter[str] = Counter()
+    denied: Counter[str] = Counter()
+    for group in load_groups(counts).values():
+        for tool in group.tools:
+            (denied if tool.verdict in STOPPING else passed)[tool.tool_name] += counts[group.id]
+    return [CalledTool(name, passed[name], denied[name]) for name, _ in (passed + denied).most_common() if name]
