@@ -16,7 +16,7 @@ from console.api.shapes import traffic as shapes
 from console.downloads import events as event_downloads
 from console.forms.event_filters import EventFilterForm
 from firewall import event_ids
-from firewall.engine.problems import printable, unknown
+from firewall.engine.problems import excerpt, unknown
 from firewall.services.events import counts, queries
 from firewall.services.events.counts import Ranked
 from firewall.services.events.filters import EventFilter
@@ -89,7 +89,7 @@ def refuse_unknown_filters(request: Request, known: list[str]) -> None:
     """Ignoring a misspelt filter would answer with everything."""
     for name in request.query_params:
         if name not in known:
-            raise ValidationError({printable(name): unknown("filter", name, known)})
+            raise ValidationError({excerpt(name): unknown("filter", name, known)})
 
 
 def _labelled(ranked: list[Ranked], id_field: str, label_field: str) -> list[dict[str, Any]]:

@@ -15,8 +15,8 @@ from firewall.engine.schema import SampleCall
 from firewall.engine.validation import parse_sample
 from firewall.models import Policy
 from firewall.services.policies import sample_judging
+from firewall.services.policies.errors import as_validation_error
 from firewall.services.policies.loading import compiled
-from firewall.services.policies.policies import as_validation_error
 from workspaces.models import Role
 
 _CALL = shapes.described(SampleCall, partial=False, policy_id=shapes.INTEGER, policy=shapes.POLICY)

@@ -6,6 +6,7 @@ from console.forms.fields import PairsField, literal_input
 from console.presentation.display import one_line
 from firewall.models import KnownCaller
 from firewall.services.callers import files
+from firewall.services.callers.rows import value_in
 
 
 class CallerForm(forms.Form):
@@ -30,7 +31,7 @@ class CallerForm(forms.Form):
         """A value that was left as it stood keeps its type."""
         stored = self._stored
         return {
-            name: stored[name] if name in stored and text == one_line(stored[name]) else files.value_in(text)
+            name: stored[name] if name in stored and text == one_line(stored[name]) else value_in(text)
             for name, text in self.cleaned_data["attributes"].items()
         }
 

@@ -17,7 +17,7 @@ from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
 from firewall.engine.sentences import STAGE_LABELS
 from firewall.engine.validation import parse_sample
-from firewall.services.policies.policies import as_validation_error
+from firewall.services.policies.errors import as_validation_error
 from workspaces.fields import printable
 
 _ANSWER = "lookup-"

@@ -42,6 +42,7 @@ class CompiledRule:
         self.named = not is_bare(rule.tool_name_glob)
         self.expires = rule.expires_at.timestamp() if rule.expires_at else math.inf
         self.condition = compile_condition(rule.args_match) if rule.args_match else None
+        self.clauses = self.condition.clauses if self.condition else []
         redaction = rule.sanitize or rule.mask
         self.cleaner = compile_cleaner(redaction) if redaction else None
         self.lists = EgressLists(rule.egress) if rule.egress else None
@@ -113,7 +114,7 @@ def _is_constant(rule: CompiledRule, stage: Stage) -> bool:
     if rule.expires != math.inf:
         return False
     if stage == "inbound":
-        return not (rule.condition and any(clause.reads_caller for clause in rule.condition.clauses))
+        return not any(clause.reads_caller for clause in rule.clauses)
     return not (rule.condition or rule.cleaner or rule.lists)
 
 
@@ -130,7 +131,7 @@ class CompiledPolicy:
         self.judges_results = any(rule.stage == "result" for rule in self._enabled)
         self.caps = [rule for rule in self._enabled if rule.rule.verdict == "cap_cost"]
         self.cap_scopes = sorted({rule.rule.cap_cost_scope for rule in self.caps})
-        clauses = [clause for rule in self._enabled if rule.condition for clause in rule.condition.clauses]
+        clauses = [clause for rule in self._enabled for clause in rule.clauses]
         self.reads_caller = any(clause.reads_caller for clause in clauses)
         self.lookups = {name for clause in clauses for name in clause.lookups}
         sequences = [rule.rule.sequence for rule in self._enabled if rule.rule.sequence]

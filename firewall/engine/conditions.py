@@ -8,7 +8,7 @@ from msgspec import Struct
 from firewall.engine.gaps import has_gap
 from firewall.engine.operators import OPERATORS, Operator
 from firewall.engine.paths import Doubt, Path, compile_path
-from firewall.engine.problems import Location, printable, unknown
+from firewall.engine.problems import Location, excerpt, unknown
 from firewall.engine.truth import NO, YES, Context, Finding, OperandError, Test, agree
 from firewall.engine.values import embedded_json, scalars
 
@@ -168,7 +168,7 @@ def compile_condition(args_match: dict[str, Any]) -> Condition | None:
     """None when there is nothing to check. Raises `OperandError` with the path to the first fault."""
     for field in args_match:
         if field != "clauses":
-            raise OperandError(f'{unknown("field", field, ["clauses"])} Write {{"clauses": [...]}}.', printable(field))
+            raise OperandError(f'{unknown("field", field, ["clauses"])} Write {{"clauses": [...]}}.', excerpt(field))
     documents = args_match.get("clauses", [])
     if documents == []:
         return None
@@ -189,7 +189,7 @@ def _compile(document: Any, path: Location, clauses: list[Clause]) -> Judge:
         raise OperandError(f"The limit is {MAX_CLAUSES} clauses a rule, nested {MAX_CLAUSE_DEPTH} deep.", *path)
     for field in document:
         if field not in _FIELDS + _GROUPS:
-            raise OperandError(unknown("field", field, _FIELDS + _GROUPS), *path, printable(field))
+            raise OperandError(unknown("field", field, _FIELDS + _GROUPS), *path, excerpt(field))
         if field in _GROUPS and len(document) > 1:
             raise OperandError(f'"{field}" must be the only field of its clause.', *path, field)
     if "not" in document:

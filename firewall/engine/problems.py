@@ -33,13 +33,13 @@ class PolicyError(ValueError):
 def unknown(kind: str, given: object, known: Iterable[str]) -> str:
     """The message for a name that is not among `known`, with its near miss or else the choices."""
     choices = [choice for choice in known if choice]
-    name = printable(given)
+    name = excerpt(given)
     near = difflib.get_close_matches(name.lower(), choices, n=1)
     advice = f'Did you mean "{near[0]}"?' if near else f"Use one of: {', '.join(choices)}."
     return f'Unknown {kind} "{name}". {advice}'
 
 
-def printable(given: object) -> str:
+def excerpt(given: object) -> str:
     """A short form of a wrong name that can be stored and sent."""
     text = given if isinstance(given, str) else type(given).__name__
     return "".join(character if character.isprintable() else "\ufffd" for character in text[:60])

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from firewall.engine.problems import Location, Problem, printable, unknown
+from firewall.engine.problems import Location, Problem, excerpt, unknown
 
 _ENOUGH = 50
 
@@ -70,7 +70,7 @@ def _problems(value: Any, kind: inspect.Type, path: Location) -> list[Problem]:
 def _field_problems(value: dict[Any, Any], kind: inspect.StructType, path: Location) -> list[Problem]:
     names = [field.name for field in kind.fields]
     strangers = [name for name in value if name not in names][:_ENOUGH]
-    problems = [Problem((*path, printable(name)), unknown("field", name, names)) for name in strangers]
+    problems = [Problem((*path, excerpt(name)), unknown("field", name, names)) for name in strangers]
     for field in kind.fields:
         if field.name in value:
             problems += _problems(value[field.name], field.type, (*path, field.name))

@@ -108,7 +108,7 @@ def _matched(policy: CompiledPolicy, call: ToolCall, decision: Decision) -> dict
             if rule.lists.judge(destination).truth is not False:
                 host = str(destination[0])
                 matched |= {id(text): text.find(host) for text in scalars(value) if isinstance(text, str)}
-    for clause in rule.condition.clauses if rule and rule.condition and not call.payload.fault else ():
+    for clause in rule.clauses if rule and not call.payload.fault else ():
         for value, at in clause.matches(context):
             matched |= dict.fromkeys(map(id, scalars(value)), at)
     for text in scalars(call.payload.value):

@@ -14,7 +14,7 @@ from firewall.engine.conditions import compile_condition
 from firewall.engine.egress import EgressLists
 from firewall.engine.globs import alternatives
 from firewall.engine.jsontext import MAX_DEPTH
-from firewall.engine.problems import Location, PolicyError, Problem, printable
+from firewall.engine.problems import Location, PolicyError, Problem, excerpt
 from firewall.engine.schema import AskedCall, Policy, PolicyTest, Rule, SampleCall, Sequence, Step
 from firewall.engine.shapes import shape_problems, without_nulls
 from firewall.engine.truth import OperandError
@@ -135,7 +135,7 @@ class _Plain:
         if isinstance(value, dict):
             for key in value:
                 if not isinstance(key, str) or SURROGATE.search(key):
-                    raise PolicyError([Problem((*path, printable(key)), "A key must be text: put it in quotes.")])
+                    raise PolicyError([Problem((*path, excerpt(key)), "A key must be text: put it in quotes.")])
             return {key: self.copy(child, (*path, key)) for key, child in value.items()}
         if isinstance(value, list | tuple):
             return [self.copy(child, (*path, index)) for index, child in enumerate(value)]

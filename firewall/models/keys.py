@@ -1,4 +1,5 @@
 import ipaddress
+from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -54,6 +55,11 @@ class Key(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def names_of(cls, workspace_id: int, ids: Iterable[int]) -> dict[int, str]:
+        """By id. A key that has been revoked is absent."""
+        return dict(cls.objects.filter(workspace_id=workspace_id, id__in=set(ids)).values_list("id", "name"))
 
     @property
     def identity_settings(self) -> IdentitySettings:

@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 
 from firewall.engine import skills as engine
 from firewall.models import McpServer, Skill
+from firewall.services.editing import assign, require_unique, values_of
 from workspaces import access, audit
 from workspaces.models import Membership, Role
 
@@ -25,33 +26,27 @@ def create_skill(*, actor: Membership, **fields: Any) -> Skill:
         if Skill.objects.filter(workspace_id=actor.workspace_id).count() >= MAX_SKILLS:
             raise ValidationError(f"A workspace has at most {MAX_SKILLS:,} skills.")
         _save(skill, fields)
-        audit.record(actor=actor, action="skill.created", target=skill, details=_facts(skill))
+        audit.record(actor=actor, action="skill.created", target=skill, details=values_of(skill, _AUDITED))
     return skill
 
 
 def update_skill(skill: Skill, *, actor: Membership, **changes: Any) -> Skill:
     with access.changing(actor, Role.DEVELOPER, skill):
-        before = _facts(skill)
+        before = values_of(skill, _AUDITED)
         _save(skill, changes)
-        details = audit.difference(before, _facts(skill))
+        details = audit.difference(before, values_of(skill, _AUDITED))
         audit.record_update(actor=actor, action="skill.updated", target=skill, details=details)
     return skill
 
 
 def delete_skill(skill: Skill, *, actor: Membership) -> None:
     with access.changing(actor, Role.DEVELOPER, skill):
-        audit.record(actor=actor, action="skill.deleted", target=skill, details=_facts(skill))
+        audit.record(actor=actor, action="skill.deleted", target=skill, details=values_of(skill, _AUDITED))
         skill.delete()
 
 
-def _facts(skill: Skill) -> dict[str, Any]:
-    return {name: getattr(skill, name) for name in _AUDITED}
-
-
 def _save(skill: Skill, changes: dict[str, Any]) -> None:
-    for name, value in changes.items():
-        setattr(skill, name, value)
+    assign(skill, changes)
     skill.clean_fields(exclude=["workspace"])
-    if Skill.objects.filter(workspace_id=skill.workspace_id, name=skill.name).exclude(pk=skill.pk).exists():
-        raise ValidationError({"name": "Another skill has this name."})
+    require_unique(skill, "name", "Another skill has this name.")
     skill.save()

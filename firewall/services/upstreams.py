@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 
 from firewall.models import Upstream
 from firewall.net import guard
+from firewall.services.editing import assign, blaming, require_unique, secret_changes, values_of
 from firewall.services.keys.references import DELETED, rename_in_keys
 from workspaces import access, audit
 from workspaces.models import Membership, Role
@@ -16,13 +17,13 @@ def create_upstream(*, actor: Membership, **fields: Any) -> Upstream:
     upstream = Upstream(workspace_id=actor.workspace_id)
     with access.changing(actor, Role.ADMIN):
         _save(upstream, fields)
-        audit.record(actor=actor, action="upstream.created", target=upstream, details=_facts(upstream))
+        audit.record(actor=actor, action="upstream.created", target=upstream, details=values_of(upstream, _AUDITED))
     return upstream
 
 
 def update_upstream(upstream: Upstream, *, actor: Membership, **changes: Any) -> Upstream:
     with access.changing(actor, Role.ADMIN, upstream):
-        before, stored = _facts(upstream), {name: getattr(upstream, name) for name in _SECRETS}
+        before, stored = values_of(upstream, _AUDITED), values_of(upstream, _SECRETS)
         # Otherwise anyone who may edit the address could have the stored secrets sent to themselves.
         moves = changes.get("base_url", upstream.base_url).rstrip("/") != upstream.base_url.rstrip("/")
         if moves and (withheld := [name for name in _SECRETS if stored[name] and name not in changes]):
@@ -30,10 +31,7 @@ def update_upstream(upstream: Upstream, *, actor: Membership, **changes: Any) ->
         _save(upstream, changes)
         if upstream.name != before["name"]:
             rename_in_keys(["upstreams"], before["name"], upstream.name, actor)
-        details = audit.difference(before, _facts(upstream))
-        for name, old in stored.items():
-            if (new := getattr(upstream, name)) != old:
-                details[name] = "replaced" if old and new else "set" if new else "erased"
+        details = audit.difference(before, values_of(upstream, _AUDITED)) | secret_changes(upstream, stored)
         audit.record_update(actor=actor, action="upstream.updated", target=upstream, details=details)
     return upstream
 
@@ -45,20 +43,12 @@ def delete_upstream(upstream: Upstream, *, actor: Membership) -> None:
         upstream.delete()
 
 
-def _facts(upstream: Upstream) -> dict[str, Any]:
-    return {name: getattr(upstream, name) for name in _AUDITED}
-
-
 def _save(upstream: Upstream, changes: dict[str, Any]) -> None:
-    for name, value in changes.items():
-        setattr(upstream, name, value)
+    assign(upstream, changes)
     upstream.clean_fields()
-    try:
+    with blaming("base_url"):
         guard.check_url(upstream.base_url)
-    except guard.AddressRefused as refusal:
-        raise ValidationError({"base_url": str(refusal)}) from None
-    if Upstream.objects.filter(workspace_id=upstream.workspace_id, name=upstream.name).exclude(pk=upstream.pk).exists():
-        raise ValidationError({"name": "Another upstream has this name."})
+    require_unique(upstream, "name", "Another upstream has this name.")
     if upstream.name.endswith(DELETED):
         raise ValidationError({"name": f"A name cannot end with{DELETED}."})
     upstream.save()

@@ -16,8 +16,8 @@ from firewall.engine.schema import Rule as RuleDefinition
 from firewall.engine.validation import PolicyError, Problem, parse_policy, to_document
 from firewall.models import Policy
 from firewall.services.policies.checks import POLICY_FACTS, without_facts
+from firewall.services.policies.errors import InvalidPolicy
 from firewall.services.policies.loading import definition
-from firewall.services.policies.policies import InvalidPolicy
 from firewall.services.policies.privacy import readable, readable_rule
 from workspaces.models import Membership
 

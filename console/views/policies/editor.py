@@ -29,6 +29,7 @@ from firewall.engine.analyser import RuleWarning
 from firewall.engine.validation import parse_rule, to_document
 from firewall.models import Policy
 from firewall.services.policies import diff, policies, review
+from firewall.services.policies.errors import EditedMeanwhile
 from firewall.services.policies.loading import compiled, stored_document
 from firewall.services.policies.privacy import readable_rule
 from firewall.services.rules.hits import Hits, rule_hits
@@ -117,7 +118,7 @@ def policy_settings(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
                 policies.update_settings(
                     policy, form.cleaned_data, actor=request.membership, expected_version=version_seen(request)
                 )
-            except policies.EditedMeanwhile:
+            except EditedMeanwhile:
                 conflict = overtaken(request, policy, lambda change: change.part == "settings")
                 context |= {"conflict": conflict, "version": policy.version}
             else:

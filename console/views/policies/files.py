@@ -11,6 +11,7 @@ from console.views.responses import errors_on, redirect_to, render_form, submitt
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy
 from firewall.services.policies import policies
+from firewall.services.policies.errors import EditedMeanwhile
 from firewall.services.policy_files.yaml_source import write_yaml
 from workspaces.models import Role
 
@@ -38,7 +39,7 @@ def policy_import(request: WorkspaceRequest, policy_id: int | None = None) -> Ht
                 return _import_new(request, document)
             try:
                 return _import_over(request, policy, document)
-            except policies.EditedMeanwhile:
+            except EditedMeanwhile:
                 # A browser cannot be handed a file back, so it comes back as text.
                 kept = ImportForm(initial={"text": write_yaml(document)})
                 context |= {"form": kept, "conflict": overtaken(request, policy), "version": policy.version}

@@ -18,6 +18,7 @@ from firewall.models import Policy
 from firewall.packs import catalogue
 from firewall.services.policies import policies, presets
 from firewall.services.policies.diff import rule_name
+from firewall.services.policies.errors import InvalidPolicy, as_validation_error
 from firewall.services.policies.loading import definition, stored_document
 from firewall.services.policy_files.yaml_source import write_yaml
 from firewall.services.rules import rules
@@ -63,9 +64,9 @@ def _consequences(policy: Policy, preset: catalogue.Pack) -> dict[str, Any]:
     before = stored_document(policy)
     after = presets.with_preset(before, preset)
     try:
-        with policies.as_validation_error():
+        with as_validation_error():
             draft = parse_policy(after)
-    except policies.InvalidPolicy as refusal:
+    except InvalidPolicy as refusal:
         return {"refusals": refusal.messages}
     return {
         "already_there": len(after["rules"]) == len(before["rules"]),

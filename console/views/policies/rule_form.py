@@ -28,8 +28,8 @@ from firewall.services.events.records import EventRecord
 from firewall.services.lookups import lookups
 from firewall.services.policies import review
 from firewall.services.policies.diff import without_id
+from firewall.services.policies.errors import EditedMeanwhile, InvalidPolicy
 from firewall.services.policies.loading import stored_document
-from firewall.services.policies.policies import EditedMeanwhile, InvalidPolicy
 from firewall.services.policies.privacy import readable_rule
 from firewall.services.rules import previews, rules, shortcuts
 from workspaces.errors import Conflict

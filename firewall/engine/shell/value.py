@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from firewall.engine.problems import printable, unknown
+from firewall.engine.problems import excerpt, unknown
 from firewall.engine.truth import OperandError
 
 MAX_ITEMS = 200
@@ -58,7 +58,7 @@ def _parse_value(value: object) -> RunsValue:
         raise OperandError('Expected an object, such as {"program": "rm", "flags": ["r|recursive"]}.')
     for field in value:
         if field not in RunsValue.__struct_fields__:
-            raise OperandError(unknown("field", field, RunsValue.__struct_fields__), printable(field))
+            raise OperandError(unknown("field", field, RunsValue.__struct_fields__), excerpt(field))
     named_files_only = value.get("named_files_only", False)
     if not isinstance(named_files_only, bool):
         raise OperandError("Expected true or false.", "named_files_only")

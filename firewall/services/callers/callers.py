@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from msgspec import structs
 
 from firewall.engine.call import Caller
 from firewall.models import KnownCaller
+from firewall.services.editing import assign, require_unique, values_of
 from workspaces import access, audit
 from workspaces.fields import printable
 from workspaces.models import Membership, Role
@@ -17,24 +17,26 @@ SEARCHED = ("user", "role", "attribute_text")
 
 # Enough to meet the attributes in use without reading a large directory.
 _SAMPLE = 500
+_AUDITED = ("user", "role", "attributes")
 
 
 def create_caller(*, actor: Membership, **fields: Any) -> KnownCaller:
     caller = KnownCaller(workspace_id=actor.workspace_id)
     with access.changing(actor, Role.ADMIN):
         _save(caller, fields)
-        details = {name: value for name, value in _facts(caller).items() if value}
+        details = {name: value for name, value in values_of(caller, _AUDITED).items() if value}
         audit.record(actor=actor, action="caller.created", target=caller, details=details)
     return caller
 
 
 def update_caller(caller: KnownCaller, *, actor: Membership, **changes: Any) -> KnownCaller:
     with access.changing(actor, Role.ADMIN, caller):
-        before = _facts(caller)
+        before = values_of(caller, _AUDITED)
         _save(caller, changes)
-        details = audit.difference(before, _facts(caller))
+        after = values_of(caller, _AUDITED)
+        details = audit.difference(before, after)
         # Python takes 1 for true, and rules do not.
-        if not details and repr(before) != repr(_facts(caller)):
+        if not details and repr(before) != repr(after):
             details = {"attributes": {"from": before["attributes"], "to": caller.attributes}}
         audit.record_update(actor=actor, action="caller.updated", target=caller, details=details)
     return caller
@@ -72,14 +74,8 @@ def from_directory(workspace_id: int, caller: Caller) -> Caller:
     )
 
 
-def _facts(caller: KnownCaller) -> dict[str, Any]:
-    return {"user": caller.user, "role": caller.role, "attributes": caller.attributes}
-
-
 def _save(caller: KnownCaller, changes: dict[str, Any]) -> None:
-    for name, value in changes.items():
-        setattr(caller, name, value)
+    assign(caller, changes)
     caller.clean_fields()
-    if KnownCaller.objects.filter(workspace_id=caller.workspace_id, user=caller.user).exclude(pk=caller.pk).exists():
-        raise ValidationError({"user": "This user is already in the directory."})
+    require_unique(caller, "user", "This user is already in the directory.")
     caller.save()

@@ -68,7 +68,7 @@ def summarise(workspace_id: int, wanted: EventFilter, *, top: int = 10) -> Summa
     ]
     tools, rules, keys = (_commonest(by_value[name], top) for name in ("tool_name", "rule_id", "key_id"))
     labels = rule_names(workspace_id, map(int, rules))
-    names = dict(Key.objects.filter(workspace_id=workspace_id, id__in=keys).values_list("id", "name"))
+    names = Key.names_of(workspace_id, map(int, keys))
     return Summary(
         step_seconds=step,
         buckets=buckets,

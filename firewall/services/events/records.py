@@ -108,8 +108,7 @@ def load_records(workspace_id: int, ids: list[int]) -> list[EventRecord]:
     found = Event.objects.filter(id__in=ids).order_by("-id").values_list("workspace_id", "group_id", *own)
     rows = [row for row in found if row[0] == workspace_id]
     groups = load_groups({row[1] for row in rows})
-    keys = Key.objects.filter(workspace_id=workspace_id, id__in={group.key_id for group in groups.values()})
-    key_names = dict(keys.values_list("id", "name"))
+    key_names = Key.names_of(workspace_id, (group.key_id for group in groups.values()))
     return [
         EventRecord(
             **dict(zip(own, row[2:], strict=True)),

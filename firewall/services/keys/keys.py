@@ -3,6 +3,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from firewall.models import Key, McpServer, Policy, Upstream
+from firewall.services.editing import assign, values_of
 from firewall.services.keys.identity import changed_identity
 from firewall.wire.identity_headers import KEY_PREFIX
 from workspaces import access, audit, secrets
@@ -60,7 +61,7 @@ def _require_admin(actor: Membership) -> None:
 
 def _facts(key: Key) -> dict[str, Any]:
     described = {"owner": key.owner.email if key.owner else None, "identity": key.identity_settings.shown()}
-    return {name: getattr(key, name) for name in _AUDITED} | described
+    return values_of(key, _AUDITED) | described
 
 
 def _save(key: Key, changes: dict[str, Any]) -> None:
@@ -68,8 +69,7 @@ def _save(key: Key, changes: dict[str, Any]) -> None:
     held = {field: getattr(key, field) for field, _, _ in _NAME_LISTS}
     if "identity" in changes:
         changes = changes | {"identity": changed_identity(key.identity, changes["identity"] or {"mode": "none"})}
-    for name, value in changes.items():
-        setattr(key, name, value)
+    assign(key, changes)
     key.full_clean(exclude=["firewall_policy", "owner"])
     problems = {}
     policies = Policy.objects.filter(workspace_id=key.workspace_id)

@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from asgiref.sync import async_to_sync
@@ -13,6 +11,7 @@ from firewall.engine.schema import Rule
 from firewall.models import Lookup, McpServer, Policy
 from firewall.net.client import Client
 from firewall.services.callers import callers
+from firewall.services.editing import blaming, require_unique, secret_changes, values_of
 from firewall.services.lookups.asking import UNKNOWN, Asker, Question, Sources
 from firewall.services.lookups.templates import ArgumentsTemplate, UrlTemplate, compile_selection
 from firewall.services.policies.loading import compiled
@@ -45,26 +44,24 @@ def create_lookup(*, actor: Membership, **fields: Any) -> Lookup:
     lookup = Lookup(workspace_id=actor.workspace_id)
     with access.changing(actor, Role.ADMIN):
         _save(lookup, fields)
-        details = {name: value for name, value in _facts(lookup).items() if value}
+        details = {name: value for name, value in values_of(lookup, _AUDITED).items() if value}
         audit.record(actor=actor, action="lookup.created", target=lookup, details=details)
     return lookup
 
 
 def update_lookup(lookup: Lookup, *, actor: Membership, **changes: Any) -> Lookup:
     with access.changing(actor, Role.ADMIN, lookup):
-        before, old_headers = _facts(lookup), lookup.headers
+        before, stored = values_of(lookup, _AUDITED), values_of(lookup, ["headers"])
         if changes.get("name", lookup.name) != lookup.name and (readers := uses(actor.workspace_id).get(lookup.name)):
             raise Conflict(
                 f"Rules read this lookup by its name, such as {readers[0]}, and would get no answer. "
                 "Add a lookup under the new name, change those rules, and then delete this one."
             )
         # Otherwise anyone who may edit the address could have the stored headers sent to themselves.
-        if changes.get("url", lookup.url) != lookup.url and old_headers and "headers" not in changes:
+        if changes.get("url", lookup.url) != lookup.url and lookup.headers and "headers" not in changes:
             raise ValidationError({"headers": "Give these again, or erase them, to change the URL."})
         _save(lookup, changes)
-        details = audit.difference(before, _facts(lookup))
-        if lookup.headers != old_headers:
-            details["headers"] = "erased" if not lookup.headers else "replaced" if old_headers else "set"
+        details = audit.difference(before, values_of(lookup, _AUDITED)) | secret_changes(lookup, stored)
         audit.record_update(actor=actor, action="lookup.updated", target=lookup, details=details)
     return lookup
 
@@ -87,8 +84,7 @@ def uses(workspace_id: int) -> dict[str, list[Use]]:
     found: dict[str, list[Use]] = {}
     for policy in Policy.objects.filter(workspace_id=workspace_id):
         for rule in compiled(policy).rules:
-            clauses = rule.condition.clauses if rule.condition else ()
-            for name in {name for clause in clauses for name in clause.lookups}:
+            for name in {name for clause in rule.clauses for name in clause.lookups}:
                 found.setdefault(name, []).append(Use(policy, rule.rule))
     return found
 
@@ -128,10 +124,6 @@ async def _ask_once(asker: Asker, question: Question) -> Answer:
         await client.close()
 
 
-def _facts(lookup: Lookup) -> dict[str, Any]:
-    return {name: getattr(lookup, name) for name in _AUDITED}
-
-
 def _save(lookup: Lookup, changes: dict[str, Any]) -> None:
     for name, value in changes.items():
         if name == "mcp_server":
@@ -146,12 +138,11 @@ def _save(lookup: Lookup, changes: dict[str, Any]) -> None:
     elif lookup.tool or lookup.arguments:
         raise ValidationError({"tool": "A tool and its arguments go with an mcp_server, not with a url."})
     else:
-        with _blaming("url"):
+        with blaming("url"):
             UrlTemplate(lookup.url).check_address()
-    with _blaming("select"):
+    with blaming("select"):
         compile_selection(lookup.select)
-    if Lookup.objects.filter(workspace_id=lookup.workspace_id, name=lookup.name).exclude(pk=lookup.pk).exists():
-        raise ValidationError({"name": "Another lookup has this name."})
+    require_unique(lookup, "name", "Another lookup has this name.")
     lookup.save()
 
 
@@ -175,13 +166,5 @@ def _check_tool(lookup: Lookup, server: McpServer) -> None:
         raise ValidationError({"tool": "The server calls this tool destructive. Choose one that only reads."})
     if not isinstance(lookup.arguments, dict) or len(jsontext.dumps(lookup.arguments)) > MAX_ARGUMENTS_BYTES:
         raise ValidationError({"arguments": f"Give a JSON object of at most {MAX_ARGUMENTS_BYTES >> 10} KB."})
-    with _blaming("arguments"):
+    with blaming("arguments"):
         ArgumentsTemplate(lookup.arguments)
-
-
-@contextmanager
-def _blaming(field: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValidationError({field: str(error)}) from None

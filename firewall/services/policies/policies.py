@@ -1,18 +1,16 @@
 """Writing policies. Every change ends in `_store`, which makes it a version and puts it in force."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
 
-from django.core.exceptions import ValidationError
 from django.http import Http404
 
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.validation import PolicyError, Problem
+from firewall.engine.validation import Problem
 from firewall.models import Policy, PolicyVersion, Rule
 from firewall.services.policies import diff
 from firewall.services.policies.checks import check_policy, document_of
+from firewall.services.policies.errors import EditedMeanwhile, InvalidPolicy, as_validation_error
 from firewall.services.policies.loading import stored_document
 from firewall.services.rules import ids
 from workspaces import access, audit
@@ -25,33 +23,6 @@ Edit = Callable[[JsonObject], JsonObject]
 UNTITLED = "Untitled policy"
 
 _COLUMNS = ("enabled", "is_default", "default_verdict", "shadow_mode")
-
-
-class InvalidPolicy(ValidationError):
-    """The engine's problems, in the form that pages and the API show."""
-
-    def __init__(self, problems: list[Problem]) -> None:
-        by_field: dict[str, Any] = {}
-        for problem in problems:
-            by_field.setdefault(problem.field or "__all__", []).append(problem.message)
-        super().__init__(by_field)
-        self.problems = problems
-
-
-class EditedMeanwhile(Conflict):
-    def __init__(self, policy: Policy, expected_version: int) -> None:
-        super().__init__(
-            f"This policy is now at version {policy.version}, and your change was made to version {expected_version}. "
-            "Nothing was saved: look at the current version, then make the change again."
-        )
-
-
-@contextmanager
-def as_validation_error() -> Iterator[None]:
-    try:
-        yield
-    except PolicyError as error:
-        raise InvalidPolicy(list(error.problems)) from None
 
 
 def create_policy(document: JsonObject, *, actor: Membership, summary: str = "Created") -> Policy:

@@ -31,6 +31,6 @@ def readable_rule(rule: JsonObject, reader: Membership) -> JsonObject:
 
 def reads_private_facts(draft: Policy) -> bool:
     """Whether counting with it could tell what events hold: arguments, lookups' answers, users or their attributes."""
-    clauses = (clause for rule in compile_policy(draft).rules if rule.condition for clause in rule.condition.clauses)
+    clauses = (clause for rule in compile_policy(draft).rules for clause in rule.clauses)
     about_caller = {path.text for each in clauses for path in (each.path, each.source) if path and path.is_caller}
     return reads_arguments(draft) or not about_caller <= {"caller.key", "caller.role"}

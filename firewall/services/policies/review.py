@@ -13,7 +13,7 @@ from firewall.engine.analyser import RuleWarning, analyse
 from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.globs import GlobIndex, alternatives
 from firewall.engine.names import guards, names_of
-from firewall.engine.problems import printable
+from firewall.engine.problems import excerpt
 from firewall.models import Key, Lookup, Policy
 from firewall.services.policies.loading import compiled
 from firewall.services.spend import runs
@@ -82,10 +82,9 @@ def _unknown_lookups(workspace_id: int, policy: CompiledPolicy) -> list[RuleWarn
     known = list(Lookup.objects.filter(workspace_id=workspace_id).values_list("name", flat=True))
     missing, warnings = policy.lookups.difference(known), []
     for rule in policy.rules:
-        clauses = rule.condition.clauses if rule.condition else []
-        for name in sorted(missing.intersection(name for clause in clauses for name in clause.lookups)):
+        for name in sorted(missing.intersection(name for clause in rule.clauses for name in clause.lookups)):
             near = "".join(f' Did you mean "{each}"?' for each in get_close_matches(name, known, n=1))
-            message = f'There is no lookup "{printable(name)}", so its condition is always unsure.'
+            message = f'There is no lookup "{excerpt(name)}", so its condition is always unsure.'
             warnings.append(
                 RuleWarning(rule.index, "ineffective", message + (near or " An admin adds it under Callers."))
             )

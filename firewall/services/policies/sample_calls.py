@@ -9,7 +9,8 @@ from firewall.engine.validation import parse_test, to_document
 from firewall.models import Policy
 from firewall.services.events.recorded_calls import recorded_call
 from firewall.services.events.records import EventRecord
-from firewall.services.policies.policies import as_validation_error, change_policy
+from firewall.services.policies.errors import as_validation_error
+from firewall.services.policies.policies import change_policy
 from firewall.services.tools.discovered import SeenTool
 from workspaces.models import Membership
 

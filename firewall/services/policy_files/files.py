@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.problems import PolicyError, Problem, printable
+from firewall.engine.problems import PolicyError, Problem, excerpt
 from firewall.engine.schema import Policy
 from firewall.services.policies.checks import check_policy
 from firewall.services.policies.diff import without_id
@@ -86,7 +86,7 @@ def locate(problem: Problem, source: Source) -> Mistake:
         case ("rules", int(index), *_):
             written = source.value["rules"][index]
             label = written.get("label") if isinstance(written, dict) else None
-            rule = f"rule {index + 1}" + (f' "{printable(label)}"' if label and isinstance(label, str) else "")
+            rule = f"rule {index + 1}" + (f' "{excerpt(label)}"' if label and isinstance(label, str) else "")
     return Mistake(problem.message, source.line_of(problem.path), problem.field, rule)
 
 
@@ -100,4 +100,4 @@ def write_policy(document: JsonObject, file_format: str) -> str:
 
 
 def _shown(step: Any) -> Any:
-    return printable(step) if isinstance(step, str) else step
+    return excerpt(step) if isinstance(step, str) else step

@@ -156,7 +156,7 @@ class Replay:
             return False
         plan = self._draft.plan(call)
         rules = plan.rules + plan.egress + plan.caps + plan.sequences
-        clauses = (clause for rule in rules if rule.condition for clause in rule.condition.clauses)
+        clauses = (clause for rule in rules for clause in rule.clauses)
         return any(path and path.text == "caller.key" for clause in clauses for path in (clause.path, clause.source))
 
     def _refusal_on_offer(self, call: ToolCall) -> Decision | None:

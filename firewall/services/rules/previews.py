@@ -12,8 +12,8 @@ from firewall.engine.schema import walk_order
 from firewall.engine.validation import parse_policy
 from firewall.models import Policy
 from firewall.services.policies import diff, review
+from firewall.services.policies.errors import as_validation_error
 from firewall.services.policies.loading import definition
-from firewall.services.policies.policies import as_validation_error
 from firewall.services.replay import replay
 from firewall.services.replay.report import Report
 

@@ -11,8 +11,9 @@ from firewall.engine.validation import parse_policy, parse_rule, to_document
 from firewall.models import Policy, Rule
 from firewall.services.policies.checks import rule_without_facts
 from firewall.services.policies.diff import without_id
+from firewall.services.policies.errors import as_validation_error
 from firewall.services.policies.loading import stored_document
-from firewall.services.policies.policies import as_validation_error, change_policy, create_policy
+from firewall.services.policies.policies import change_policy, create_policy
 from firewall.services.rules.order import place
 from workspaces import access
 from workspaces.models import Membership, Role

@@ -23,8 +23,8 @@ from firewall.models import Policy
 from firewall.pipeline.exchange import denies
 from firewall.services.events.recorded_calls import recorded_call
 from firewall.services.events.records import EventRecord
+from firewall.services.policies.errors import as_validation_error
 from firewall.services.policies.loading import compiled, stored_document
-from firewall.services.policies.policies import as_validation_error
 from firewall.services.rules.rules import add_rule, with_rule_added
 from workspaces.errors import Conflict
 from workspaces.models import Membership
@@ -120,7 +120,7 @@ def _paths_read(policy: CompiledPolicy, call: ToolCall, position: int | None) ->
             continue
         if rule.cleaner:
             paths.append("$")
-        for clause in rule.condition.clauses if rule.condition else ():
+        for clause in rule.clauses:
             paths += (path.text for path in (clause.path, clause.source) if path and path.in_payload)
             # A lookup may be about any of the arguments.
             paths += ["$"] if clause.lookups else []

@@ -9,6 +9,7 @@ from yarl import URL
 
 from firewall.models import McpServer
 from firewall.net import guard
+from firewall.services.editing import assign, blaming, require_unique, values_of
 from firewall.services.keys.references import DELETED, rename_in_keys
 from firewall.services.servers import renaming
 from workspaces import access, audit
@@ -34,13 +35,13 @@ def create_server(*, actor: Membership, **fields: Any) -> McpServer:
     server = McpServer(workspace_id=actor.workspace_id, next_probe_at=timezone.now() + PROBE_INTERVAL)
     with access.changing(actor, Role.ADMIN):
         _save(server, fields)
-        audit.record(actor=actor, action="mcp_server.created", target=server, details=_facts(server))
+        audit.record(actor=actor, action="mcp_server.created", target=server, details=values_of(server, _AUDITED))
     return server
 
 
 def update_server(server: McpServer, *, actor: Membership, **changes: Any) -> McpServer:
     with access.changing(actor, Role.ADMIN, server):
-        before, auth = _facts(server), server.auth
+        before, auth = values_of(server, _AUDITED), server.auth
         moves = changes.get("endpoint", server.endpoint) != server.endpoint
         # Its type alone, as the API shows it, stands for the stored credential.
         if changes.get("auth") == {"type": server.auth_type}:
@@ -55,7 +56,7 @@ def update_server(server: McpServer, *, actor: Membership, **changes: Any) -> Mc
         if server.name != before["name"]:
             renaming.follow(before["name"], server.name, actor)
             rename_in_keys(_KEY_FIELDS, before["name"], server.name, actor)
-        details = audit.difference(before, _facts(server))
+        details = audit.difference(before, values_of(server, _AUDITED))
         if server.auth != auth and server.credential_headers:
             details["credential"] = "replaced"
         audit.record_update(actor=actor, action="mcp_server.updated", target=server, details=details)
@@ -73,17 +74,11 @@ def delete_server(server: McpServer, *, actor: Membership) -> None:
             raise Conflict(f"Lookups call this server: {names}. Change or delete them first.") from None
 
 
-def _facts(server: McpServer) -> dict[str, Any]:
-    return {name: getattr(server, name) for name in _AUDITED}
-
-
 def _save(server: McpServer, changes: dict[str, Any]) -> None:
-    for name, value in changes.items():
-        setattr(server, name, value)
+    assign(server, changes)
     server.clean_fields(exclude=["workspace"])
     _check_endpoint(server.endpoint)
-    if McpServer.objects.filter(workspace_id=server.workspace_id, name=server.name).exclude(pk=server.pk).exists():
-        raise ValidationError({"name": "Another MCP server has this name."})
+    require_unique(server, "name", "Another MCP server has this name.")
     if server.caller_header.lower() in server.credential_headers:
         raise ValidationError({"caller_header": "This header carries the credential. Choose another."})
     server.save()
@@ -92,10 +87,8 @@ def _save(server: McpServer, changes: dict[str, Any]) -> None:
 def _check_endpoint(endpoint: str) -> None:
     """Servers take settings in the query, so one is allowed. The endpoint is shown and audited, so no secret is."""
     address, _, query = endpoint.partition("?")
-    try:
+    with blaming("endpoint"):
         guard.check_url(address)
-    except guard.AddressRefused as refusal:
-        raise ValidationError({"endpoint": str(refusal)}) from None
     if "#" in query or any(_CREDENTIAL_PARAMETER.search(name) for name in URL(endpoint).query):
         message = "Leave credentials and a fragment out of the URL. A credential is stored as a token or a header."
         raise ValidationError({"endpoint": message})

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from django.core.exceptions import ValidationError
-
 from firewall.engine.globs import GlobIndex
 from firewall.models import Price
 from firewall.pipeline.spend import Rates, Tariff, unit_price
+from firewall.services.editing import assign, require_unique, values_of
 from workspaces import access, audit
 from workspaces.models import Membership, Role
 
@@ -63,18 +62,16 @@ def delete_price(price: Price, *, actor: Membership) -> None:
 
 
 def described(price: Price) -> dict[str, Any]:
-    rates = {name: getattr(price, name) for name in RATE_FIELDS}
+    rates = values_of(price, RATE_FIELDS)
     return {"model_glob": price.model_glob} | {
         name: None if rate is None else f"{rate.normalize():f}" for name, rate in rates.items()
     }
 
 
 def _save(price: Price, changes: dict[str, Any]) -> None:
-    for name, value in changes.items():
-        setattr(price, name, value)
+    assign(price, changes)
     price.clean_fields()
-    if Price.objects.filter(workspace_id=price.workspace_id, model_glob=price.model_glob).exclude(pk=price.pk).exists():
-        raise ValidationError({"model_glob": "These models have a price already. Edit that one."})
+    require_unique(price, "model_glob", "These models have a price already. Edit that one.")
     price.save()
 
 

@@ -59,7 +59,7 @@ def report(workspace_id: int, since: datetime, *, top: int = 10) -> SpendReport:
             by_model[model] += sums
             by_key[key_id] += sums
     keys = sorted(by_key.items(), key=lambda item: -item[1].cost)[:top]
-    names = dict(Key.objects.filter(workspace_id=workspace_id, id__in=dict(keys)).values_list("id", "name"))
+    names = Key.names_of(workspace_id, dict(keys))
     return SpendReport(
         total=sum(by_slot.values(), Sums()),
         step_seconds=step,

@@ -141,8 +141,7 @@ def _summaries(workspace_id: int, runs: list[RunRow], tail: Progress) -> list[Ru
     for (run, *_, model), sums in tail.cells.items():
         if run in models:
             models[run][model] += sums
-    keys = Key.objects.filter(workspace_id=workspace_id, id__in={run.key_id for run in runs})
-    names = dict(keys.values_list("id", "name"))
+    names = Key.names_of(workspace_id, (run.key_id for run in runs))
     return [_summary(run, names.get(run.key_id), models[run.id], tail.tallies[run.id]) for run in runs]
 
 

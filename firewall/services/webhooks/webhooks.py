@@ -1,4 +1,4 @@
-"""Webhooks, and the messages that they are owed. `webhook_sending` delivers those."""
+"""Webhooks, and the messages that they are owed. `sending` delivers those."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -11,6 +11,7 @@ from yarl import URL
 
 from firewall.models import Delivery, Webhook
 from firewall.net import guard, signing
+from firewall.services.editing import assign, blaming, secret_changes, values_of
 from workspaces import access, audit
 from workspaces.errors import Conflict
 from workspaces.models import NAME_LENGTH, Membership, Role
@@ -39,9 +40,8 @@ def announce(workspace_id: int, kind: str, facts: Mapping[str, Any]) -> None:
 
 def announce_all(workspace_id: int, kind: str, news: Sequence[News]) -> None:
     now = timezone.now()
-    for webhook_id, kinds in Webhook.objects.filter(workspace_id=workspace_id, enabled=True).values_list(
-        "id", "events"
-    ):
+    enabled = Webhook.objects.filter(workspace_id=workspace_id, enabled=True)
+    for webhook_id, kinds in enabled.values_list("id", "events"):
         if kind in kinds:
             _queue(webhook_id, kind, news, now)
 
@@ -53,14 +53,14 @@ def create_webhook(*, actor: Membership, origin: str = "", **fields: Any) -> Web
         if actor.workspace.webhooks.count() >= MAX_WEBHOOKS:
             raise Conflict(f"A workspace can have {MAX_WEBHOOKS} webhooks. Delete one first.")
         _save(webhook, fields)
-        audit.note(actor=actor, action="webhook.created", target=webhook, details=_audited(webhook))
+        audit.note(actor=actor, action="webhook.created", target=webhook, details=values_of(webhook, _AUDITED))
     return webhook
 
 
 def update_webhook(webhook: Webhook, *, actor: Membership, **changes: Any) -> Webhook:
     """An empty `secret` is replaced by a new one."""
     with access.changing(actor, Role.ADMIN, webhook):
-        before, stored = _audited(webhook), {"url": webhook.url, "secret": webhook.secret}
+        before, stored = values_of(webhook, _AUDITED), values_of(webhook, ("url", "secret"))
         # Otherwise anyone who may edit the URL could collect messages that the real receiver would believe.
         if changes.get("url", webhook.url) != webhook.url and "secret" not in changes:
             raise ValidationError({"secret": "Give the secret again, or have a new one made, to change the URL."})
@@ -68,8 +68,7 @@ def update_webhook(webhook: Webhook, *, actor: Membership, **changes: Any) -> We
         if not webhook.enabled:
             unsent = webhook.deliveries.filter(next_attempt_at__isnull=False)
             unsent.update(status=Delivery.Status.FAILED, next_attempt_at=None, outcome="was switched off")
-        details = audit.difference(before, _audited(webhook))
-        details |= {name: "replaced" for name, old in stored.items() if getattr(webhook, name) != old}
+        details = audit.difference(before, values_of(webhook, _AUDITED)) | secret_changes(webhook, stored)
         if details:
             audit.note(actor=actor, action="webhook.updated", target=webhook, details=details)
     return webhook
@@ -106,20 +105,13 @@ def _queue(webhook_id: int, kind: str, news: Sequence[News], now: datetime) -> N
         own.create(webhook_id=webhook_id, kind=Delivery.SKIPPED, skipped=skipped, next_attempt_at=now + _MINUTE)
 
 
-def _audited(webhook: Webhook) -> dict[str, Any]:
-    return {name: getattr(webhook, name) for name in _AUDITED}
-
-
 def _save(webhook: Webhook, changes: Mapping[str, Any]) -> None:
-    for name, value in changes.items():
-        setattr(webhook, name, value)
+    assign(webhook, changes)
     webhook.host = _host_of(webhook.url)
     webhook.name = webhook.name or webhook.host[:NAME_LENGTH]
     webhook.secret = webhook.secret or signing.new_secret()
-    try:
+    with blaming("secret"):
         signing.key_of(webhook.secret)
-    except ValueError as error:
-        raise ValidationError({"secret": str(error)}) from None
     webhook.clean_fields()
     webhook.save()
 
@@ -129,8 +121,6 @@ def _host_of(url: str) -> str:
         raise ValidationError({"url": f"Give a URL of at most {MAX_URL_LENGTH:,} plain characters, with no spaces."})
     # Some receivers take their token in the query.
     address = url.partition("?")[0]
-    try:
+    with blaming("url"):
         guard.check_url(address)
-    except guard.AddressRefused as refusal:
-        raise ValidationError({"url": str(refusal)}) from None
     return URL(address).host_port_subcomponent or ""
