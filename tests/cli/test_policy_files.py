@@ -1,10 +1,12 @@
 import re
+import subprocess
 
 import pytest
 from click.testing import CliRunner
 
 from console.cli import main
 from tests.support import needs
+from tests.support.server import CALLGATE
 
 EXAMPLE = re.search(r"```yaml\n(.*?)```", (needs.ROOT / "docs/policies.md").read_text(), re.DOTALL)[1]
 
@@ -21,9 +23,10 @@ def callgate(*arguments):
 
 
 def test_check_passes_the_documented_example_without_a_database(file):
-    result = callgate("check", file)
+    # In a process of its own, since Django is already set up in this one.
+    result = subprocess.run([*CALLGATE, "check", file], cwd=needs.ROOT, capture_output=True, text=True)
 
-    assert (result.exit_code, result.stdout) == (0, f"{file}: valid. Rules: 1. Tests passed: 2.\n")
+    assert (result.returncode, result.stdout) == (0, f"{file}: valid. Rules: 1. Tests passed: 2.\n")
 
 
 def test_check_fails_and_names_the_line_of_a_failing_test(file):

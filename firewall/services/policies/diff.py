@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 from firewall.engine.jsontext import JsonObject
 from firewall.services.policy_files.yaml_source import write_yaml
-from firewall.services.rules.names import unlabelled_name
 from firewall.services.rules.order import in_walk_order
 
 # What a first version is compared with.
@@ -17,6 +16,7 @@ BLANK: JsonObject = {"rules": [], "tests": []}
 MAX_NAMED_IN_SUMMARY = 3
 # Comparing line by line is quadratic. Longer texts are shown as replaced whole.
 MAX_COMPARED_LINES = 500
+_VERBS = {"pending_approval": "hold", "cap_cost": "cap"}
 
 
 class Line(NamedTuple):
@@ -105,6 +105,10 @@ def settings_of(document: JsonObject) -> JsonObject:
 
 def rule_name(rule: JsonObject) -> str:
     return str(rule.get("label") or unlabelled_name(rule["verdict"], rule["tool_name_glob"]))
+
+
+def unlabelled_name(verdict: str, tool_name_glob: str) -> str:
+    return f"{_VERBS.get(verdict, verdict)} {tool_name_glob}"
 
 
 def without_id(rule: Any) -> Any:

@@ -6,18 +6,14 @@ from django.db.models import Max
 
 from firewall.engine.schema import Rule
 from firewall.models import GroupTool, Policy
+from firewall.services.policies.diff import unlabelled_name
 from firewall.services.policies.loading import compiled
 
 UNKNOWN = "A removed rule"
-_VERBS = {"pending_approval": "hold", "cap_cost": "cap"}
 
 
 def name_of(rule: Rule) -> str:
     return rule.label or unlabelled_name(rule.verdict, rule.tool_name_glob)
-
-
-def unlabelled_name(verdict: str, tool_name_glob: str) -> str:
-    return f"{_VERBS.get(verdict, verdict)} {tool_name_glob}"
 
 
 def rule_names(workspace_id: int, rule_ids: Iterable[int | None]) -> dict[int, str]:
