@@ -72,9 +72,7 @@ class Approvals(Collection):
     newest_first = True
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        query = ApprovalFilter(data=self.request.query_params)
-        query.is_valid(raise_exception=True)
-        wanted = dict(query.validated_data)
+        wanted = self.queried(ApprovalFilter)
         if status := wanted.pop("status", None):
             queryset &= Approval.objects.with_status(status)
         return queryset.filter(**wanted)

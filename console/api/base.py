@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import Http404
 from rest_framework import mixins, serializers
@@ -13,6 +14,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSetMixin
 
 from console import links
+from firewall.engine.problems import excerpt, unknown
 from workspaces import access
 from workspaces.models import ApiToken, Membership, Role, User
 
@@ -23,9 +25,9 @@ class StrictSerializer(serializers.Serializer[Any]):
     """Refuses unknown fields. Read-only ones are ignored, so that an object can be sent back as it came."""
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
+        if isinstance(data, Mapping) and (strangers := [name for name in data if name not in self.fields]):
             known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
-            raise serializers.ValidationError({name[:100]: [f"Unknown field. Use {known}."] for name in unknown[:10]})
+            raise serializers.ValidationError({name[:100]: [f"Unknown field. Use {known}."] for name in strangers[:10]})
         return super().to_internal_value(data)
 
 
@@ -51,6 +53,18 @@ class ApiView(GenericAPIView[Any]):
         )
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
+
+    def queried(self, serializer_class: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+        """The request's query string, checked."""
+        query = serializer_class(data=self.request.query_params)
+        query.is_valid(raise_exception=True)
+        return dict(query.validated_data)
+
+    def refuse_unknown_filters(self, known: list[str]) -> None:
+        """Ignoring a misspelt filter would answer with everything."""
+        for name in self.request.query_params:
+            if name not in known:
+                raise ValidationError({excerpt(name): unknown("filter", name, known)})
 
     def reply(self, instance: object, status: int = 200, **extra: object) -> Response:
         return Response({**self.get_serializer(instance).data, **extra}, status)
@@ -83,6 +97,15 @@ class Collection(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSetMixin,
     """Lists and shows. A subclass adds `create`, `partial_update` and `destroy`, each calling a service."""
 
     lookup_value_regex = "[0-9]{1,18}"
+
+
+def number_in(data: Any, name: str) -> int | None:
+    """An id, version or position that a body or query string may give."""
+    try:
+        number: int | None = IdField(allow_null=True).run_validation(data.get(name))
+    except serializers.ValidationError:
+        raise ValidationError({name: "Give a whole number above 0."}) from None
+    return number
 
 
 def _actor_of(request: Request) -> Membership:

@@ -53,7 +53,7 @@ class Callers(Collection):
     read_role, write_role = Role.DEVELOPER, Role.ADMIN
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        query = self._query(CallerQuery)
+        query = self.queried(CallerQuery)
         rows = callers.search(queryset, query.get("q", ""))
         return rows.filter(user=query["user"]) if "user" in query else rows
 
@@ -72,7 +72,7 @@ class Callers(Collection):
     @action(detail=False, methods=["post"], url_path="import", url_name="import")
     def import_file(self, request: Request) -> Response:
         """The body is a CSV file. It is imported whole or not at all."""
-        query = self._query(ImportQuery)
+        query = self.queried(ImportQuery)
         if request.content_type.startswith("multipart/"):
             raise serializers.ValidationError({"file": "Send the file itself as the body: curl --data-binary @FILE."})
         data = request.stream.read(files.MAX_FILE_BYTES + 1) if request.stream else b""
@@ -84,8 +84,3 @@ class Callers(Collection):
     @action(detail=False)
     def export(self, request: Request) -> HttpResponse:
         return caller_downloads.download(self.actor.workspace_id)
-
-    def _query(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
-        query = shape(data=self.request.query_params)
-        query.is_valid(raise_exception=True)
-        return dict(query.validated_data)

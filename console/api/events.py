@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -16,7 +15,6 @@ from console.api.shapes import traffic as shapes
 from console.downloads import events as event_downloads
 from console.forms.event_filters import EventFilterForm
 from firewall import event_ids
-from firewall.engine.problems import excerpt, unknown
 from firewall.services.events import counts, queries
 from firewall.services.events.counts import Ranked
 from firewall.services.events.filters import EventFilter
@@ -35,7 +33,7 @@ class EventsView(WorkspaceView):
 
     def wanted(self) -> EventFilter:
         form = EventFilterForm(self.request.query_params)
-        refuse_unknown_filters(self.request, [*form.fields, "limit", "format"])
+        self.refuse_unknown_filters([*form.fields, "limit", "format"])
         return form.wanted()
 
 
@@ -83,13 +81,6 @@ class EventAggregate(EventsView):
                 "keys": _labelled(summary.keys, "key_id", "key_name"),
             }
         )
-
-
-def refuse_unknown_filters(request: Request, known: list[str]) -> None:
-    """Ignoring a misspelt filter would answer with everything."""
-    for name in request.query_params:
-        if name not in known:
-            raise ValidationError({excerpt(name): unknown("filter", name, known)})
 
 
 def _labelled(ranked: list[Ranked], id_field: str, label_field: str) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from console.api import paging
 from console.api.base import WorkspaceView
 from console.api.shapes import traffic as shapes
-from console.api.shapes.policies import TEXT, page_of
+from console.api.shapes.parts import TEXT, page_of
 from console.api.workspace import AuditEntrySerializer
 from console.downloads import events as event_downloads
 from firewall.event_ids import MAX_ID

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.base import Collection, IdField, LinesField, StrictSerializer
+from console.forms.query_strings import whole_number
 from firewall.models import Key
 from firewall.models.identity import IdentityMode, IdentitySettings
 from firewall.services.keys import keys
@@ -20,8 +21,8 @@ class OwnerField(serializers.CharField):
         if given is None:
             return None
         members = User.objects.filter(memberships__workspace_id=self.context["view"].actor.workspace_id)
-        is_id = given.isascii() and given.isdigit() and len(given) <= 18
-        if owner := (members.filter(pk=int(given)) if is_id else members.filter(email=given.lower())).first():
+        user_id = whole_number(given)
+        if owner := (members.filter(email=given.lower()) if user_id is None else members.filter(pk=user_id)).first():
             return owner
         raise serializers.ValidationError("The owner must be a member of this workspace.")
 

@@ -11,22 +11,23 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from console import links
+from console.forms.query_strings import whole_number
 
 DEFAULT_LIMIT = 100
 MAX_LIMIT = 500
 
 
-def _whole_number(request: Request, name: str, default: int) -> int:
+def _parameter(request: Request, name: str, default: int) -> int:
     text = request.query_params.get(name)
     if text is None:
         return default
-    if not (text.isascii() and text.isdigit() and len(text) <= 18 and int(text)):
+    if not (number := whole_number(text)):
         raise serializers.ValidationError({name: "Give a whole number above 0."})
-    return int(text)
+    return number
 
 
 def limit_of(request: Request) -> int:
-    return min(_whole_number(request, "limit", DEFAULT_LIMIT), MAX_LIMIT)
+    return min(_parameter(request, "limit", DEFAULT_LIMIT), MAX_LIMIT)
 
 
 def page(request: Request, results: Any, cursor: object | None) -> Response:
@@ -42,7 +43,7 @@ class IdPagination(BasePagination):
 
     def paginate_queryset(self, queryset: Any, request: Request, view: APIView | None = None) -> list[Any]:
         self.request = request
-        limit, cursor = limit_of(request), _whole_number(request, "cursor", 0)
+        limit, cursor = limit_of(request), _parameter(request, "cursor", 0)
         if not isinstance(queryset, QuerySet):
             self.cursor = cursor + limit if len(queryset) > cursor + limit else None
             return list(queryset[cursor : cursor + limit])

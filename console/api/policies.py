@@ -12,9 +12,16 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, IdField, StrictSerializer
-from console.api.shapes import policies as shapes
-from console.api.shapes.policies import POLICY, json_body, number_in, policy_json
+from console.api.base import Collection, IdField, StrictSerializer, number_in
+from console.api.policy_documents import policy_json, warnings_json
+from console.api.shapes.parts import (
+    TEXT,
+    json_body,
+    list_of,
+    object_of,
+    page_of,
+)
+from console.api.shapes.policies import POLICY, WARNING
 from console.downloads import policies as policy_downloads
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy
@@ -27,7 +34,7 @@ from firewall.services.policy_files import files
 from workspaces.fields import printable
 from workspaces.models import Role
 
-_FILE = dict.fromkeys(files.MEDIA_TYPES.values(), shapes.TEXT)
+_FILE = dict.fromkeys(files.MEDIA_TYPES.values(), TEXT)
 _VERSION = OpenApiParameter("version", int, description="The version that you last read. Another is a 409.")
 _VERSION_PATH = r"versions/(?P<number>[0-9]{1,9})"
 
@@ -60,7 +67,7 @@ class Policies(Collection):
     @extend_schema(
         operation_id="firewall_policies_list",
         parameters=[OpenApiParameter("name")],
-        responses={200: shapes.page_of(POLICY)},
+        responses={200: page_of(POLICY)},
     )
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         rows = self.get_queryset()
@@ -96,17 +103,17 @@ class Policies(Collection):
         policy, version = self.get_object(), self.validated(ExpectedVersionSerializer).get("version")
         return self._reply(policies.enforce_policy(policy, actor=self.actor, expected_version=version))
 
-    @extend_schema(responses={200: shapes.page_of(shapes.WARNING)})
+    @extend_schema(responses={200: page_of(WARNING)})
     @action(detail=True)
     def warnings(self, request: Request, pk: str) -> Response:
         """Rules that can never match, and globs that match no tool seen."""
         policy = self.get_object()
-        found: Any = shapes.warnings_json(definition(policy), review.saved_warnings(policy))
+        found: Any = warnings_json(definition(policy), review.saved_warnings(policy))
         return self.get_paginated_response(self.paginate_queryset(found))
 
     @extend_schema(
         request=AddPresetSerializer,
-        responses={200: shapes.object_of(policy=POLICY, warnings=shapes.list_of(shapes.WARNING))},
+        responses={200: object_of(policy=POLICY, warnings=list_of(WARNING))},
     )
     @action(detail=True, methods=["post"])
     def presets(self, request: Request, pk: str) -> Response:
@@ -118,7 +125,7 @@ class Policies(Collection):
         after = definition(
             policy_presets.add_preset(policy, preset, actor=self.actor, expected_version=given.get("version"))
         )
-        hidden = shapes.warnings_json(after, policy_presets.newly_hidden(before, after))
+        hidden = warnings_json(after, policy_presets.newly_hidden(before, after))
         return Response({"policy": policy_json(policy, self.actor), "warnings": hidden})
 
     @extend_schema(operation_id="firewall_policies_versions_list", responses=PolicyVersionSerializer(many=True))

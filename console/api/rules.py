@@ -11,8 +11,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, StrictSerializer
-from console.api.shapes.policies import RULE, RULE_CHANGES, json_body, number_in, page_of, rule_json
+from console.api.base import Collection, StrictSerializer, number_in
+from console.api.policy_documents import rule_json
+from console.api.shapes.parts import json_body, page_of
+from console.api.shapes.policies import RULE, RULE_CHANGES
 from firewall.models import Policy, Rule
 from firewall.services.events import records
 from firewall.services.policies.loading import compiled

@@ -3,8 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-from django import forms
-from django.core.exceptions import ValidationError
 from django.http import Http404
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
@@ -13,12 +11,13 @@ from rest_framework.response import Response
 
 from console.api import paging
 from console.api.base import WorkspaceView
-from console.api.events import refuse_unknown_filters, verdict_counts
+from console.api.events import verdict_counts
 from console.api.shapes import runs as shapes
 from console.api.shapes.traffic import LIMIT, parameters_of
 from console.downloads import events as event_downloads
 from console.forms import run_queries
 from console.forms.event_filters import MomentField
+from console.forms.query_strings import QueryForm
 from console.forms.run_queries import RunQuery, TimelineQuery
 from firewall.pipeline.spend import cents
 from firewall.services.spend import reports, run_details, runs
@@ -28,7 +27,7 @@ from firewall.services.spend.runs import RunSummary
 from workspaces.models import Role
 
 
-class SpendQuery(forms.Form):
+class SpendQuery(QueryForm):
     since = MomentField("From")
 
 
@@ -51,7 +50,7 @@ class RunList(RunsView):
     def get(self, request: Request) -> Response:
         """The most recently active first, or the dearest."""
         query = RunQuery(request.query_params)
-        refuse_unknown_filters(request, [*query.fields, "limit"])
+        self.refuse_unknown_filters([*query.fields, "limit"])
         found, cursor = runs.list_runs(self.actor.workspace_id, limit=paging.limit_of(request), **query.arguments())
         return paging.page(request, self.documents(found), run_queries.cursor_text(cursor))
 
@@ -76,10 +75,8 @@ class Spend(RunsView):
     def get(self, request: Request) -> Response:
         """Spend in all, over time, and for the ten dearest models and keys. The last 24 hours by default."""
         query, workspace_id = SpendQuery(request.query_params), self.actor.workspace_id
-        refuse_unknown_filters(request, list(query.fields))
-        if not query.is_valid():
-            raise ValidationError(query.errors.as_data())
-        report = reports.report(workspace_id, query.cleaned_data["since"] or timezone.now() - timedelta(days=1))
+        self.refuse_unknown_filters(list(query.fields))
+        report = reports.report(workspace_id, query.given()["since"] or timezone.now() - timedelta(days=1))
         return Response(
             {
                 **_sums(report.total),

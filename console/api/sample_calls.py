@@ -7,8 +7,18 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import WorkspaceView
-from console.api.shapes import policies as shapes
+from console.api.base import WorkspaceView, number_in
+from console.api.policy_documents import draft_of
+from console.api.shapes.parts import (
+    INTEGER,
+    NULLABLE,
+    TEXT,
+    described,
+    json_body,
+    list_of,
+    object_of,
+)
+from console.api.shapes.policies import POLICY
 from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.explain import TraceStep
 from firewall.engine.schema import SampleCall
@@ -19,15 +29,15 @@ from firewall.services.policies.errors import as_validation_error
 from firewall.services.policies.loading import compiled
 from workspaces.models import Role
 
-_CALL = shapes.described(SampleCall, partial=False, policy_id=shapes.INTEGER, policy=shapes.POLICY)
-_ANSWER = shapes.object_of(
-    verdict=shapes.TEXT,
-    shadow_verdict=shapes.TEXT | {"nullable": True},
-    rule_id=shapes.INTEGER | {"nullable": True},
-    rule_label=shapes.TEXT,
-    reason=shapes.TEXT,
-    trace=shapes.list_of(shapes.described(TraceStep)),
-    lookups_asked=shapes.list_of(shapes.TEXT) | {"description": "Those that a rule needed and `lookups` left out."},
+_CALL = described(SampleCall, partial=False, policy_id=INTEGER, policy=POLICY)
+_ANSWER = object_of(
+    verdict=TEXT,
+    shadow_verdict=TEXT | NULLABLE,
+    rule_id=INTEGER | NULLABLE,
+    rule_label=TEXT,
+    reason=TEXT,
+    trace=list_of(described(TraceStep)),
+    lookups_asked=list_of(TEXT) | {"description": "Those that a rule needed and `lookups` left out."},
     arguments={"description": "After cleaning, when the verdict is sanitize or would be once approved."},
     result={"description": "After cleaning, when the verdict is mask."},
 )
@@ -36,10 +46,10 @@ _ANSWER = shapes.object_of(
 class SampleTest(WorkspaceView):
     read_role = write_role = Role.DEVELOPER
 
-    @extend_schema(request=shapes.json_body(_CALL), responses={200: _ANSWER})
+    @extend_schema(request=json_body(_CALL), responses={200: _ANSWER})
     def post(self, request: Request) -> Response:
         call = dict(request.data)
-        policy = self._policy(shapes.number_in(call, "policy_id"), call.pop("policy", None))
+        policy = self._policy(number_in(call, "policy_id"), call.pop("policy", None))
         call.pop("policy_id", None)
         with as_validation_error():
             sample = parse_sample(call)
@@ -56,4 +66,4 @@ class SampleTest(WorkspaceView):
             raise ValidationError({"policy_id": "Give either policy_id, or a draft as policy."})
         if policy_id:
             return compiled(get_object_or_404(Policy, pk=policy_id, workspace_id=self.actor.workspace_id))
-        return compile_policy(shapes.draft_of(draft))
+        return compile_policy(draft_of(draft))

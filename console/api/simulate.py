@@ -11,8 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.base import IdField, StrictSerializer, WorkspaceView
+from console.api.policy_documents import draft_of
 from console.api.shapes import traffic as shapes
-from console.api.shapes.policies import draft_of
 from console.forms.event_filters import EventFilterForm
 from firewall.engine import schema
 from firewall.models import Policy, Simulation

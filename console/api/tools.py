@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.base import WorkspaceView
-from console.api.shapes import policies as policy_shapes
 from console.api.shapes import traffic as shapes
+from console.api.shapes.policies import POLICY
 from console.forms.event_filters import FACETS
 from console.forms.tools import ToolFilterForm
 from firewall.engine import jsontext
@@ -53,7 +53,7 @@ class ToolDetail(WorkspaceView):
 class AllowList(WorkspaceView):
     read_role = write_role = Role.DEVELOPER
 
-    @extend_schema(parameters=[OpenApiParameter("key_id", int, required=True)], responses=policy_shapes.POLICY)
+    @extend_schema(parameters=[OpenApiParameter("key_id", int, required=True)], responses=POLICY)
     def get(self, request: Request) -> Response:
         """A draft that allows the tools to which this key's calls passed. POST it to `firewall/policies` to save it."""
         try:

@@ -9,6 +9,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from console.forms.query_strings import QueryForm
 from firewall import event_ids
 from firewall.engine import schema
 from firewall.pipeline.records import MAX_TEXT, storable
@@ -106,7 +107,7 @@ class MomentField(forms.Field):
             raise ValidationError("Give a time such as 2027-01-31T09:00:00Z, or a time ago such as 24h.") from None
 
 
-class EventFilterForm(forms.Form):
+class EventFilterForm(QueryForm):
     since = MomentField("From")
     until = MomentField("To")
     q = forms.Field(required=False, label="Arguments", help_text="Text in the arguments, in either case.")
@@ -132,9 +133,7 @@ class EventFilterForm(forms.Form):
 
     def wanted(self) -> EventFilter:
         """Raises `ValidationError`, by field."""
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
-        given = self.cleaned_data
+        given = self.given()
         only: Values = {name: given[name] for name in FACETS if given[name]}
         without: Values = {name: given[EXCLUDE + name] for name in FACETS if given[EXCLUDE + name]}
         wanted = EventFilter(only, without, end_id=given["cursor"], text=given["q"])

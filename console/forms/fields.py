@@ -8,6 +8,9 @@ from django.core.exceptions import ValidationError
 
 from workspaces.models import Role
 
+# The placeholder of a field whose stored secret never reaches the page.
+STORED = "••••••••"
+
 ROLE_POWERS = {
     Role.MEMBER: "Reads policies, presets and Discovered Tools.",
     Role.DEVELOPER: "Also writes policies and keys, and reads events.",
@@ -18,6 +21,14 @@ ROLE_POWERS = {
 
 def literal_input(example: str = "") -> forms.TextInput:
     return forms.TextInput({"class": "mono", "spellcheck": "false", "placeholder": example and f"e.g. {example}"})
+
+
+def secret_input() -> forms.PasswordInput:
+    return forms.PasswordInput({"autocomplete": "new-password", "class": "mono"}, render_value=True)
+
+
+def code_area(rows: int, example: str) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, "class": "mono grows", "spellcheck": "false", "placeholder": example})
 
 
 def literal_textarea(example: str) -> forms.Textarea:

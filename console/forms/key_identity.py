@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from console.forms.fields import literal_input
+from console.forms.fields import STORED, literal_input
 from firewall.models.identity import SETTINGS_OF_MODE, IdentityMode, IdentitySettings
 
 PREFIX = "identity."
@@ -23,7 +23,7 @@ def identity_fields(stored: IdentitySettings) -> dict[str, forms.Field]:
             required=False,
             help_text="Stored. Leave empty to keep it; a new one ends every session." if stored.secret else secret_help,
             widget=forms.PasswordInput(
-                {"autocomplete": "new-password", "class": "mono", "placeholder": "••••••••" if stored.secret else ""},
+                {"autocomplete": "new-password", "class": "mono", "placeholder": STORED if stored.secret else ""},
                 render_value=True,
             ),
         ),

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from console.forms.fields import PairsField, literal_input, literal_textarea
+from console.forms.fields import STORED, PairsField, literal_input, literal_textarea
 from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Lookup
@@ -73,7 +73,7 @@ class LookupForm(forms.Form):
         if lookup and lookup.headers:
             stored = f"Stored: {', '.join(lookup.headers)}."
             self.fields["headers"].help_text = f"{stored} Leave empty to keep them; a new URL needs them again."
-            self.fields["headers"].widget.attrs["placeholder"] = "••••••••"
+            self.fields["headers"].widget.attrs["placeholder"] = STORED
         else:
             del self.fields["forget"]
 

@@ -5,24 +5,17 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from console.forms.fields import DescribedChoices, code_area
 from firewall.engine import schema
 from firewall.engine.jsontext import JsonObject
 from firewall.packs import catalogue
 from firewall.services.policy_files import files
 
 
-class DescribedChoices(forms.RadioSelect):
-    template_name = "forms/described_choices.html"
-
-
 def _described(label: str, names: tuple[str, ...], **descriptions: str) -> forms.ChoiceField:
     return forms.ChoiceField(
         label=label, choices=[(name, descriptions[name]) for name in names], widget=DescribedChoices
     )
-
-
-def code_area(rows: int, example: str) -> forms.Textarea:
-    return forms.Textarea({"rows": rows, "class": "mono grows", "spellcheck": "false", "placeholder": example})
 
 
 class NewPolicyForm(forms.Form):

@@ -2,6 +2,8 @@ from typing import Any
 
 from django import forms
 
+from console.forms.fields import literal_input
+
 
 class _DollarsField(forms.DecimalField):
     def __init__(self, label: str, *, required: bool = True) -> None:
@@ -17,7 +19,7 @@ class PriceForm(forms.Form):
     model_glob = forms.CharField(
         label="Models",
         help_text="The name that agents ask for. * stands for any characters. The most specific match wins.",
-        widget=forms.TextInput({"class": "mono", "spellcheck": "false", "placeholder": "e.g. llama3*"}),
+        widget=literal_input("llama3*"),
     )
     input_usd_per_mtok = _DollarsField("Input")
     output_usd_per_mtok = _DollarsField("Output")

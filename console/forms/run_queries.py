@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import BigIntegerField
 from django.urls import register_converter
 
+from console.forms.query_strings import QueryForm
 from firewall.pipeline.records import storable
 from firewall.services.spend.runs import Cursor, Order, RunFilter
 
@@ -38,7 +39,7 @@ def cursor_text(cursor: Cursor | None) -> str | None:
     return cursor and f"{cursor[0]}-{cursor[1]}"
 
 
-class RunQuery(forms.Form):
+class RunQuery(QueryForm):
     run_id = forms.Field(required=False, help_text="The run's name. Each key that used it has a run of its own.")
     key_id = forms.IntegerField(required=False, min_value=1, max_value=_LARGEST)
     user = forms.Field(required=False)
@@ -58,9 +59,7 @@ class RunQuery(forms.Form):
 
     def arguments(self) -> dict[str, Any]:
         """For `list_runs`. Raises `ValidationError`."""
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
-        given = self.cleaned_data
+        given = self.given()
         equal: dict[str, object] = {name: storable(given[name]) for name in ("run_id", "user") if given[name]}
         if given["key_id"]:
             equal["key_id"] = given["key_id"]
@@ -68,11 +67,9 @@ class RunQuery(forms.Form):
         return {"wanted": wanted, "order": _ORDERS[given["order"] or "recent"], "after": given["cursor"]}
 
 
-class TimelineQuery(forms.Form):
+class TimelineQuery(QueryForm):
     cursor = forms.IntegerField(required=False, min_value=1, max_value=_LARGEST, help_text="As `next` gives it.")
 
     def before(self) -> int | None:
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
-        cursor: int | None = self.cleaned_data["cursor"]
+        cursor: int | None = self.given()["cursor"]
         return cursor

@@ -1,6 +1,5 @@
 """The Test tab's form: a call, its caller, and the facts that the rules may need."""
 
-import json
 import re
 from collections.abc import Iterable
 from itertools import groupby
@@ -9,9 +8,9 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from console.forms.policies import code_area
+from console.forms.fields import code_area
 from console.forms.rule import limits, values
-from console.presentation.display import encodable
+from console.presentation.display import as_text
 from firewall.engine import schema
 from firewall.engine.call import Payload
 from firewall.engine.jsontext import JsonObject
@@ -120,9 +119,3 @@ class SampleCallForm(forms.Form):
 def _answer(text: str) -> Any:
     value = values.read_carried(text)
     return value if isinstance(value, list | dict) else values.LITERAL.read_value(text)
-
-
-def as_text(value: Any, indent: int | None = 2) -> str:
-    if value is None or isinstance(value, str):
-        return encodable(value or "")
-    return encodable(json.dumps(value, indent=indent, ensure_ascii=False, default=float))

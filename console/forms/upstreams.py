@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from console.forms.fields import LinesField, PairsField
+from console.forms.fields import STORED, LinesField, PairsField, secret_input
 from console.presentation.providers import PROVIDERS
 from firewall.models import Upstream
 from workspaces.models import NAME_LENGTH
@@ -24,7 +24,7 @@ class UpstreamForm(forms.Form):
         label=SECRETS["api_key"],
         required=False,
         help_text="The provider’s key. A local model may need none.",
-        widget=forms.PasswordInput({"autocomplete": "new-password", "class": "mono"}, render_value=True),
+        widget=secret_input(),
     )
     model_globs = LinesField(
         label="Models",
@@ -45,7 +45,7 @@ class UpstreamForm(forms.Form):
         stored = [name for name in SECRETS if upstream and getattr(upstream, name)]
         for name in stored:
             self.fields[name].help_text = "Stored. Leave empty to keep it; what you enter replaces it."
-            self.fields[name].widget.attrs["placeholder"] = "••••••••"
+            self.fields[name].widget.attrs["placeholder"] = STORED
         self.fields["forget"] = forms.MultipleChoiceField(
             label="Erase what is stored",
             choices=[(name, SECRETS[name]) for name in stored],

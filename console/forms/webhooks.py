@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from console.forms.fields import STORED
 from firewall.models import Webhook
 from firewall.models.webhooks import Kind
 from workspaces.models import NAME_LENGTH
@@ -24,7 +25,7 @@ class WebhookForm(forms.Form):
         super().__init__(*args)
         if webhook:
             url = self.fields["url"]
-            url.required, url.widget.attrs["placeholder"] = False, f"{webhook.host}/••••••••"
+            url.required, url.widget.attrs["placeholder"] = False, f"{webhook.host}/{STORED}"
             url.help_text = "Stored. Leave empty to keep it. A new URL gets a new signing secret."
             self.fields["enabled"] = forms.BooleanField(label="Enabled", required=False)
             self.fields["new_secret"] = forms.BooleanField(

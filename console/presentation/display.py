@@ -1,8 +1,9 @@
 """How verdicts, times and other people's text are worded on a page."""
 
+import json
 import re
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from django.utils.html import escape
@@ -56,6 +57,12 @@ def encodable(text: str) -> str:
 def one_line(value: object) -> str:
     """Plain text as it is, and any other value as JSON."""
     return value.strip() if isinstance(value, str) and value.isprintable() else jsontext.dumps(value).decode()
+
+
+def as_text(value: Any, indent: int | None = 2) -> str:
+    if value is None or isinstance(value, str):
+        return encodable(value or "")
+    return encodable(json.dumps(value, indent=indent, ensure_ascii=False, default=float))
 
 
 def indented(text: str) -> str:

@@ -6,13 +6,14 @@ from typing import Any, TypeVar, cast
 
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from console import links
+from firewall.services.events.records import EventRecord, find_event
 from workspaces import access
 from workspaces.models import Membership, Role, User, Workspace
 
@@ -64,3 +65,9 @@ def require_role(request: WorkspaceRequest, role: Role) -> None:
 def fetch(request: WorkspaceRequest, rows: type[M] | QuerySet[M], pk: int) -> M:
     """The row with this id, if it belongs to the request's workspace."""
     return get_object_or_404(rows, pk=pk, workspace=request.workspace)
+
+
+def fetch_event(request: WorkspaceRequest, public_id: str) -> EventRecord:
+    if event := find_event(request.workspace.pk, public_id):
+        return event
+    raise Http404

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from django_htmx.http import retarget, trigger_client_event
 
+from console.forms.query_strings import whole_number
 from console.presentation import argument_display
 from console.views.access import WorkspaceRequest, fetch, requires
 from console.views.paging import PAGE_SIZE, page_of
@@ -117,10 +118,10 @@ def _cards(request: WorkspaceRequest, rows: Sequence[Approval], *, whole: bool =
 
 
 def _numbers(request: WorkspaceRequest, name: str) -> list[int]:
-    texts = request.GET.get(name, "").split()[:_MOST_CARDS]
-    if not all(text.isascii() and text.isdigit() and len(text) <= 18 for text in texts):
+    numbers = [whole_number(text) for text in request.GET.get(name, "").split()[:_MOST_CARDS]]
+    if None in numbers:
         raise BadRequest(f"`{name}` takes whole numbers.")
-    return [int(text) for text in texts]
+    return [number for number in numbers if number is not None]
 
 
 def _with_count(request: WorkspaceRequest, response: HttpResponse) -> HttpResponse:

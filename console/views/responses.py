@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import ValidationError
+from django.core.exceptions import BadRequest, ValidationError
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.shortcuts import render
@@ -45,6 +45,15 @@ def errors_as_messages(request: HttpRequest) -> Iterator[None]:
         messages.error(request, str(conflict))
 
 
+@contextmanager
+def errors_as_bad_request() -> Iterator[None]:
+    """For parameters that only our own links set, so that there is no form to mend them in."""
+    try:
+        yield
+    except ValidationError as error:
+        raise BadRequest(" ".join(error.messages)) from None
+
+
 def render_form(request: HttpRequest, template: str, context: Mapping[str, Any]) -> HttpResponse:
     """A form's page. A POST that ends here was refused."""
     return render(request, template, context, status=422 if request.method == "POST" else 200)
@@ -53,6 +62,11 @@ def render_form(request: HttpRequest, template: str, context: Mapping[str, Any])
 def url_of(request: WorkspaceRequest, name: str, *args: object) -> str:
     """The path of a page of the request's workspace."""
     return reverse(name, args=[request.workspace.pk, *args])
+
+
+def query_of(request: HttpRequest) -> str:
+    """The request's query string with its `?`, for a link to keep. Empty if it has none."""
+    return f"?{request.GET.urlencode()}".removesuffix("?")
 
 
 def redirect_to(request: WorkspaceRequest, name: str, *args: object) -> HttpResponse:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from django.core.exceptions import BadRequest, ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
@@ -12,6 +11,7 @@ from console.presentation import charts
 from console.presentation.event_links import LogLinks, facet_of
 from console.views.access import WorkspaceRequest, requires
 from console.views.paging import PAGE_SIZE
+from console.views.responses import errors_as_bad_request
 from firewall.services.rules.names import rule_names
 from firewall.services.spend import reports, run_details, runs
 from workspaces.models import Role
@@ -22,10 +22,8 @@ TIMELINE_STEPS = 100
 @requires(Role.DEVELOPER)
 def run_list(request: WorkspaceRequest) -> HttpResponse:
     workspace_id = request.workspace.pk
-    try:
+    with errors_as_bad_request():
         arguments = RunQuery(request.GET).arguments()
-    except ValidationError as error:
-        raise BadRequest(" ".join(error.messages)) from None
     found, cursor = runs.list_runs(workspace_id, limit=PAGE_SIZE, **arguments)
     caps = run_details.caps_of(workspace_id, found)
     context = {
@@ -43,10 +41,8 @@ def run_detail(request: WorkspaceRequest, run: int) -> HttpResponse:
     workspace_id = request.workspace.pk
     if not (found := runs.find_run(workspace_id, run)):
         raise Http404
-    try:
+    with errors_as_bad_request():
         steps, cursor = run_details.timeline(found, limit=TIMELINE_STEPS, before=TimelineQuery(request.GET).before())
-    except ValidationError as error:
-        raise BadRequest(" ".join(error.messages)) from None
     links, own = LogLinks(workspace_id), {"run_id": found.run_id, "key_id": found.key_id}
     rule_ids = {step.event.rule_id for step in steps if step.event and step.event.rule_id}
     context = {

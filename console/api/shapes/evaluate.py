@@ -1,6 +1,12 @@
 from typing import Any
 
-from console.api.shapes import policies as shapes
+from console.api.shapes.parts import (
+    INTEGER,
+    NULLABLE,
+    TEXT,
+    described,
+    object_of,
+)
 from firewall.engine.schema import AskedCall
 from firewall.gateway import routes
 from firewall.models.approvals import Status
@@ -8,25 +14,25 @@ from firewall.models.approvals import Status
 
 def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     """The gateway answers this route without Django, so no view describes it."""
-    call = shapes.described(AskedCall, run_id=shapes.TEXT)
+    call = described(AskedCall, run_id=TEXT)
     del call["properties"]["caller"]
     rpc = {"type": "object", "nullable": True, "description": "A JSON-RPC message."}
-    mcp = {"type": "object", "properties": {"request": rpc, "reply": rpc, "ticket": shapes.TEXT}}
-    message = shapes.object_of(server=shapes.TEXT, run_id=shapes.TEXT, mcp=mcp) | {"required": ["server", "mcp"]}
-    optional_text = shapes.TEXT | {"nullable": True}
-    answer = shapes.object_of(
-        verdict=shapes.TEXT,
-        rule_id=shapes.INTEGER | {"nullable": True},
+    mcp = {"type": "object", "properties": {"request": rpc, "reply": rpc, "ticket": TEXT}}
+    message = object_of(server=TEXT, run_id=TEXT, mcp=mcp) | {"required": ["server", "mcp"]}
+    optional_text = TEXT | NULLABLE
+    answer = object_of(
+        verdict=TEXT,
+        rule_id=INTEGER | NULLABLE,
         rule_label=optional_text,
-        reason=shapes.TEXT,
-        event_id=shapes.TEXT,
-        message=shapes.TEXT | {"description": "What to tell the model, when the verdict is deny."},
-        approval_id=shapes.INTEGER | {"description": "When the call needs, or has had, a person's decision."},
+        reason=TEXT,
+        event_id=TEXT,
+        message=TEXT | {"description": "What to tell the model, when the verdict is deny."},
+        approval_id=INTEGER | {"description": "When the call needs, or has had, a person's decision."},
         arguments={"description": "After cleaning, when the verdict is sanitize."},
         result={"description": "After cleaning, when the verdict is mask."},
         judges_results={"type": "boolean", "description": "For `mcp.request`: whether to send its reply too."},
         wait_seconds={"type": "number", "description": "For `mcp.request`: how long to wait for an approval."},
-        ticket=shapes.TEXT | {"description": "For `mcp.request`: to send with the call's next round of input."},
+        ticket=TEXT | {"description": "For `mcp.request`: to send with the call's next round of input."},
         reply=rpc | {"description": "For `mcp.reply`, alone: the message to pass on, or null if it is unchanged."},
     )
     result["components"]["securitySchemes"]["agentKey"] = {"type": "http", "scheme": "bearer"}
@@ -40,14 +46,14 @@ def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
             "responses": _responses("The decision.", answer),
         }
     }
-    approval = shapes.object_of(
-        id=shapes.INTEGER,
-        status=shapes.TEXT | {"enum": Status.values},
-        tool_name=shapes.TEXT,
-        note=shapes.TEXT,
-        used_on={"type": "array", "items": shapes.TEXT},
-        created_at=shapes.TEXT,
-        expires_at=shapes.TEXT,
+    approval = object_of(
+        id=INTEGER,
+        status=TEXT | {"enum": Status.values},
+        tool_name=TEXT,
+        note=TEXT,
+        used_on={"type": "array", "items": TEXT},
+        created_at=TEXT,
+        expires_at=TEXT,
     )
     result["paths"]["/api/v1/firewall/approvals/{id}"] = {
         "get": {
@@ -55,7 +61,7 @@ def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
             "description": "How one of this key's approvals stands.",
             "tags": ["gateway"],
             "security": [{"agentKey": []}],
-            "parameters": [{"name": "id", "in": "path", "required": True, "schema": shapes.INTEGER}],
+            "parameters": [{"name": "id", "in": "path", "required": True, "schema": INTEGER}],
             "responses": _responses("Its state.", approval),
         }
     }
@@ -63,7 +69,7 @@ def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
 
 
 def _responses(description: str, schema: dict[str, Any]) -> dict[str, Any]:
-    refusal = shapes.object_of(error=shapes.object_of(code=shapes.TEXT, message=shapes.TEXT, type=shapes.TEXT))
+    refusal = object_of(error=object_of(code=TEXT, message=TEXT, type=TEXT))
     bodies = {
         "200": (description, schema),
         "4XX": ("Refused. Treat the call as denied.", refusal),

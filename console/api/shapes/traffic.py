@@ -4,31 +4,29 @@ from django import forms
 from drf_spectacular.utils import OpenApiParameter
 
 from console.api import paging
-from console.api.shapes.policies import INTEGER, TEXT, TIME, list_of, object_of, page_of
+from console.api.shapes.parts import INTEGER, NULLABLE, NUMBERS, TEXT, TIME, list_of, object_of, page_of
 from console.downloads import events as event_downloads
 from console.forms.event_filters import EventFilterForm, FacetField
 
 LIMIT = OpenApiParameter("limit", int, default=paging.DEFAULT_LIMIT, description=f"At most {paging.MAX_LIMIT}.")
 SIMULATION_COUNTS = ("total", "changed", "unchanged", "unjudged", "newly_blocked", "newly_held", "newly_passed")
 
-_NULLABLE = {"nullable": True}
 _OBJECT = {"type": "object"}
-_ID = INTEGER | _NULLABLE
-_NUMBERS = {"type": "object", "additionalProperties": INTEGER}
-_COUNTS = {"total": INTEGER, "verdicts": _NUMBERS, "shadow_verdicts": _NUMBERS}
+_ID = INTEGER | NULLABLE
+_COUNTS = {"total": INTEGER, "verdicts": NUMBERS, "shadow_verdicts": NUMBERS}
 
 EVENT = object_of(
     **dict.fromkeys(event_downloads.CSV_COLUMNS, TEXT)
     | dict.fromkeys(("rule_id", "policy_id", "policy_version", "approval_id"), _ID)
-    | dict.fromkeys(("shadow_verdict", "key_name"), TEXT | _NULLABLE)
+    | dict.fromkeys(("shadow_verdict", "key_name"), TEXT | NULLABLE)
     | {
         "time": TIME,
         "key_id": INTEGER,
         "is_offer": {"type": "boolean"},
-        "arguments": _NULLABLE | {"description": "A JSON value, without secrets. Null when none were stored."},
+        "arguments": NULLABLE | {"description": "A JSON value, without secrets. Null when none were stored."},
         "arguments_gaps": list_of(TEXT),
         "facts": object_of(
-            caller=_OBJECT | _NULLABLE | {"description": "The caller's attributes. Null when they were not stored."},
+            caller=_OBJECT | NULLABLE | {"description": "The caller's attributes. Null when they were not stored."},
             **dict.fromkeys(("lookups", "failed_lookups", "spent_cents"), _OBJECT),
             working_directory=TEXT,
             overruled={"type": "boolean", "description": "The denial was the firewall's own, and not the policy's."},
@@ -50,10 +48,10 @@ TOOL = object_of(
     **dict.fromkeys(("count", "calls", "denied"), INTEGER),
     coverage=TEXT | {"enum": ["covered", "gap"]},
     surfaces=list_of(TEXT),
-    counts=_NUMBERS,
+    counts=NUMBERS,
     first_seen=TIME,
     last_seen=TIME,
-    input_schema=_NULLABLE,
+    input_schema=NULLABLE,
 )
 TOOLS = page_of(TOOL)
 SIMULATION = object_of(
@@ -67,7 +65,7 @@ SIMULATION = object_of(
     unjudged_tools=list_of(object_of(tool_name=TEXT, count=INTEGER)),
 )
 SHADOW_REPORT = object_of(
-    shadow_verdicts=_NUMBERS,
+    shadow_verdicts=NUMBERS,
     tools=list_of(
         object_of(tool_name=TEXT, shadow_verdict=TEXT, rule_id=_ID, rule_label=TEXT, count=INTEGER, last_seen=TIME)
     ),

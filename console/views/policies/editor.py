@@ -12,9 +12,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from console.forms.policies import PolicySettingsForm
+from console.forms.query_strings import number_in
 from console.forms.rule.draft import headline
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.policies.shared import number_in, overtaken, rule_url, version_seen
+from console.views.policies.shared import overtaken, rule_url, version_seen
 from console.views.responses import (
     errors_as_messages,
     errors_on,

@@ -5,8 +5,9 @@ from django.http import HttpResponse
 
 from console.downloads import policies as policy_downloads
 from console.forms.policies import ImportForm
+from console.forms.query_strings import number_in
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.policies.shared import number_in, overtaken, version_seen
+from console.views.policies.shared import overtaken, version_seen
 from console.views.responses import errors_on, redirect_to, render_form, submitted
 from firewall.engine.jsontext import JsonObject
 from firewall.models import Policy

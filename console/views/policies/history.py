@@ -4,8 +4,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
+from console.forms.query_strings import number_in
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.policies.shared import number_in, version_seen
+from console.views.policies.shared import version_seen
 from console.views.responses import errors_as_messages, redirect_to
 from firewall.models import Policy
 from firewall.services.policies import policies

@@ -8,8 +8,9 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from console.forms.query_strings import number_in
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.policies.shared import chosen_policy, number_in, version_seen
+from console.views.policies.shared import chosen_policy, version_seen
 from console.views.responses import errors_as_messages, redirect_to
 from firewall.engine.samples import failing_tests
 from firewall.engine.sentences import sentence

@@ -5,13 +5,13 @@ from urllib.parse import urlencode
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from console.views.access import WorkspaceRequest, requires
+from console.forms.query_strings import number_in
+from console.views.access import WorkspaceRequest, fetch_event, requires
 from console.views.policies.editor import rule_list_context
-from console.views.policies.shared import fetch_event, fetch_rule, number_in, rule_url, version_seen
-from console.views.responses import errors_as_messages, next_url, redirect_to_url
+from console.views.policies.shared import fetch_rule, rule_url, version_seen
+from console.views.responses import errors_as_messages, next_url, redirect_to_url, url_of
 from firewall.services.rules import rules, shortcuts
 from workspaces.models import Role
 
@@ -55,7 +55,7 @@ def rule_delete(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
 @require_POST
 def rule_allow_hour(request: WorkspaceRequest) -> HttpResponse:
     event = fetch_event(request, request.POST.get("event", ""))
-    back = next_url(request, reverse("policy_list", args=[request.workspace.pk]))
+    back = next_url(request, url_of(request, "policy_list"))
     with errors_as_messages(request):
         try:
             policy, rule_id = shortcuts.allow_for_an_hour(event, actor=request.membership)
@@ -64,7 +64,7 @@ def rule_allow_hour(request: WorkspaceRequest) -> HttpResponse:
                 request, f"Nothing is allowed yet. {refusal} Check this wider rule, and save it if it will do."
             )
             query = urlencode({"event": event.public_id, "verdict": "allow", "expiring": 1, "next": back})
-            return redirect_to_url(request, f"{reverse('rule_start', args=[request.workspace.pk])}?{query}")
+            return redirect_to_url(request, f"{url_of(request, 'rule_start')}?{query}")
         messages.success(request, f"For the next hour, the key {event.key_name} may repeat this call.")
         back = next_url(request, rule_url(policy, rule_id))
     return redirect_to_url(request, back)

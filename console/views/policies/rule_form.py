@@ -8,16 +8,8 @@ from django.shortcuts import render
 
 from console.forms.rule import conditions, limits
 from console.forms.rule.draft import RuleDraft
-from console.views.access import WorkspaceRequest, requires
-from console.views.policies.shared import (
-    chosen_policy,
-    fetch_event,
-    fetch_rule,
-    overtaken,
-    rule_url,
-    tool_options,
-    version_seen,
-)
+from console.views.access import WorkspaceRequest, fetch_event, requires
+from console.views.policies.shared import chosen_policy, fetch_rule, overtaken, rule_url, tool_options, version_seen
 from console.views.responses import next_url, redirect_to, redirect_to_url, render_form
 from firewall.engine import schema
 from firewall.engine.globs import SEPARATOR

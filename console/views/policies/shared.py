@@ -1,14 +1,13 @@
 """What the pages of a policy have in common."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from django.http import Http404, QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.html import format_html_join
 
+from console.forms.query_strings import number_in
 from console.views.access import WorkspaceRequest
 from firewall.models import PinnedTool, Policy, Rule
 from firewall.services.events import records
@@ -23,11 +22,6 @@ class Overtaken:
 
     author: str
     changes: list[diff.Change]
-
-
-def number_in(data: QueryDict | Mapping[str, Any], name: str) -> int | None:
-    text = str(data.get(name, ""))
-    return int(text) if text.isascii() and text.isdigit() and len(text) <= 18 else None
 
 
 def version_seen(request: WorkspaceRequest) -> int:
@@ -45,12 +39,6 @@ def overtaken(request: WorkspaceRequest, policy: Policy, concerns: Callable[[dif
 
 def fetch_rule(request: WorkspaceRequest, rule_id: int) -> Rule:
     return get_object_or_404(Rule.objects.select_related("policy"), pk=rule_id, policy__workspace=request.workspace)
-
-
-def fetch_event(request: WorkspaceRequest, public_id: str) -> records.EventRecord:
-    if event := records.find_event(request.workspace.pk, public_id):
-        return event
-    raise Http404
 
 
 def tool_options(request: WorkspaceRequest) -> str:

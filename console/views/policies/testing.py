@@ -7,13 +7,14 @@ from urllib.parse import urlencode
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from console.forms.sample_calls import SampleCallForm, as_text
-from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.policies.shared import chosen_policy, fetch_event, number_in, tool_options, version_seen
-from console.views.responses import errors_as_messages, errors_on, redirect_to, redirect_to_url
+from console.forms.query_strings import number_in
+from console.forms.sample_calls import SampleCallForm
+from console.presentation.display import as_text
+from console.views.access import WorkspaceRequest, fetch, fetch_event, requires
+from console.views.policies.shared import chosen_policy, tool_options, version_seen
+from console.views.responses import errors_as_messages, errors_on, query_of, redirect_to, redirect_to_url, url_of
 from firewall.engine.decide import decide
 from firewall.engine.samples import call_of, passes
 from firewall.engine.schema import SampleCall
@@ -34,8 +35,7 @@ def test_start(request: WorkspaceRequest) -> HttpResponse:
     if policy is None:
         messages.info(request, "There is no policy to test yet.")
         return redirect_to(request, "policy_list")
-    url = reverse("policy_test", args=[request.workspace.pk, policy.pk])
-    return redirect_to_url(request, f"{url}?{request.GET.urlencode()}".removesuffix("?"))
+    return redirect_to_url(request, url_of(request, "policy_test", policy.pk) + query_of(request))
 
 
 @requires(Role.DEVELOPER)

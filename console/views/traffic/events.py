@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from django.core.exceptions import BadRequest, ValidationError
+from django.core.exceptions import BadRequest
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from console.downloads import events as event_downloads
 from console.forms.event_filters import FACETS, EventFilterForm
-from console.forms.sample_calls import as_text
 from console.presentation import display
+from console.presentation.display import as_text
 from console.presentation.event_links import RANGES, LogLinks
-from console.views.access import WorkspaceRequest, requires
-from console.views.policies.shared import fetch_event
-from console.views.responses import url_of, wants_fragment
+from console.views.access import WorkspaceRequest, fetch_event, requires
+from console.views.responses import errors_as_bad_request, query_of, url_of, wants_fragment
 from firewall import event_ids
 from firewall.engine.sentences import money
 from firewall.models import Key, Policy
@@ -64,18 +63,14 @@ def event_news(request: WorkspaceRequest) -> HttpResponse:
 
 @requires(Role.DEVELOPER)
 def event_export(request: WorkspaceRequest) -> HttpResponseBase:
-    try:
+    with errors_as_bad_request():
         file_format = request.GET.get("format", "csv")
         return event_downloads.download(request, request.workspace.pk, _wanted(request), file_format)
-    except ValidationError as error:
-        raise BadRequest from error
 
 
 def _wanted(request: WorkspaceRequest) -> EventFilter:
-    try:
+    with errors_as_bad_request():
         return EventFilterForm(request.GET).wanted()
-    except ValidationError as error:
-        raise BadRequest from error
 
 
 def _render_log(request: WorkspaceRequest, detail: dict[str, Any]) -> HttpResponse:
@@ -100,7 +95,7 @@ def _render_log(request: WorkspaceRequest, detail: dict[str, Any]) -> HttpRespon
         "events": page.events,
         "rule_names": rule_names(workspace_id, (event.rule_id for event in page.events if not event.rule_label)),
         "chips": links.chips(_names(workspace_id, wanted, keys)),
-        "query": f"?{request.GET.urlencode()}".removesuffix("?"),
+        "query": query_of(request),
         "first_url": links.here if "cursor" in request.GET else None,
         "newest": event_ids.to_public(page.events[0].id if page.events else searched_at),
     }
@@ -135,7 +130,7 @@ def _detail(request: WorkspaceRequest, event: EventRecord) -> dict[str, Any]:
     return {
         "event": event,
         "links": LogLinks(request.workspace.pk, request.GET),
-        "close_url": f"{url_of(request, 'event_list')}?{request.GET.urlencode()}".removesuffix("?"),
+        "close_url": url_of(request, "event_list") + query_of(request),
         "event_policy": Policy.objects.filter(workspace=request.workspace, pk=event.policy_id or 0).first(),
         "its_rules": rule_names(request.workspace.pk, (tool.rule_id for tool in event.tools if not tool.rule_label)),
         "arguments": display.indented(event.arguments),

@@ -9,10 +9,10 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import push_url
 
 from console.forms.event_filters import EventFilterForm
+from console.forms.query_strings import number_in
 from console.forms.simulate import SAVED, SimulateForm
 from console.presentation.event_links import RANGES, LogLinks
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.policies.shared import number_in
 from console.views.responses import errors_on, redirect_to, submitted, url_of, wants_fragment
 from firewall.models import Policy, Simulation
 from firewall.services.events.groups import SHADOW_VERDICTS

@@ -10,7 +10,7 @@ from django.shortcuts import render
 from console.forms.tools import ToolFilterForm
 from console.presentation.display import indented
 from console.views.access import WorkspaceRequest, fetch, requires
-from console.views.responses import errors_as_messages, redirect_to, url_of, wants_fragment
+from console.views.responses import errors_as_messages, query_of, redirect_to, url_of, wants_fragment
 from firewall.models import Key
 from firewall.services.policies import policies
 from firewall.services.rules import shortcuts
@@ -35,7 +35,7 @@ def tool_detail(request: WorkspaceRequest, tool_id: str) -> HttpResponse:
         "tool": tool,
         "found": found,
         "input_schema": indented(tool.input_schema),
-        "close_url": f"{url_of(request, 'tool_list')}?{request.GET.urlencode()}".removesuffix("?"),
+        "close_url": url_of(request, "tool_list") + query_of(request),
     }
     if wants_fragment(request):
         return render(request, "tools/_detail.html", context)
@@ -81,7 +81,7 @@ def _render_list(request: WorkspaceRequest, found: Coverage, detail: dict[str, A
         "found": found,
         "page": page,
         "keys": Key.objects.filter(workspace=request.workspace).order_by("name"),
-        "query": f"?{request.GET.urlencode()}".removesuffix("?"),
+        "query": query_of(request),
         "max_tools": discovered.MAX_TOOLS,
         "first_url": first_url if page.has_previous() else None,
         "next_url": f"{first_url}&page={page.number + 1}" if page.has_next() else None,
