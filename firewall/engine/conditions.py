@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from firewall.engine.gaps import has_gap
-from firewall.engine.operators import OPERATORS, Operator
+from firewall.engine.operators.base import Operator
+from firewall.engine.operators.catalogue import OPERATORS
 from firewall.engine.paths import Doubt, Path, compile_path
 from firewall.engine.problems import Location, excerpt, unknown
 from firewall.engine.truth import NO, YES, Context, Finding, OperandError, Test, agree

@@ -9,8 +9,6 @@ from firewall.engine.decide import decide
 from firewall.engine.facts import KnownHistory
 from firewall.engine.schema import Policy, PolicyTest, SampleCall
 
-__all__ = ["FailedTest", "SampleCall", "call_of", "failing_tests", "passes"]
-
 _DIRECTORY_HINT = " A policy's test does not read the directory of callers: give that in its caller."
 
 

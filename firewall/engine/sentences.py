@@ -5,7 +5,7 @@ from typing import Any
 
 from firewall.engine.detectors import PRESET_LABELS
 from firewall.engine.globs import alternatives, is_bare
-from firewall.engine.operators import OPERATORS
+from firewall.engine.operators.catalogue import OPERATORS
 from firewall.engine.paths import compile_path
 from firewall.engine.schema import Redaction, Rule, Sequence
 

@@ -20,17 +20,6 @@ from firewall.engine.shapes import shape_problems, without_nulls
 from firewall.engine.truth import OperandError
 from firewall.engine.values import SURROGATE
 
-__all__ = [
-    "PolicyError",
-    "Problem",
-    "parse_asked",
-    "parse_policy",
-    "parse_rule",
-    "parse_sample",
-    "parse_test",
-    "to_document",
-]
-
 Shape = TypeVar("Shape", bound=Struct)
 
 MAX_PROBLEMS = 50

@@ -5,9 +5,10 @@ from msgspec import Struct
 from firewall import event_ids
 from firewall.engine.call import Stage
 from firewall.engine.jsontext import JsonObject
+from firewall.engine.problems import PolicyError
 from firewall.engine.results import text_of_result
 from firewall.engine.schema import AskedCall
-from firewall.engine.validation import PolicyError, parse_asked
+from firewall.engine.validation import parse_asked
 from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.requests import unreadable_request
 from firewall.pipeline.rulings import TOO_LARGE, Ruling, decide_call, is_too_large, ruling_on

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 from firewall.engine.detectors import PRESETS
-from firewall.engine.operators import OPERATORS
+from firewall.engine.operators.catalogue import OPERATORS
 from firewall.engine.operators.sql import KINDS
 from firewall.engine.schema import Rule
 from firewall.engine.validation import parse_rule

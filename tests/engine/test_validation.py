@@ -6,9 +6,10 @@ from decimal import Decimal
 import pytest
 
 from firewall.engine.compiler import compile_policy
-from firewall.engine.operators import OPERATORS
+from firewall.engine.operators.catalogue import OPERATORS
+from firewall.engine.problems import PolicyError
 from firewall.engine.sentences import sentence
-from firewall.engine.validation import PolicyError, parse_policy, parse_rule, to_document
+from firewall.engine.validation import parse_policy, parse_rule, to_document
 from tests.engine.helpers import clause, egress, mask, rule, sanitize
 
 FIRST = "args_match.clauses[0]"

@@ -4,7 +4,8 @@ import pytest
 
 from firewall.engine.compiler import compile_policy
 from firewall.engine.decide import decide
-from firewall.engine.samples import SampleCall, failing_tests
+from firewall.engine.samples import failing_tests
+from firewall.engine.schema import SampleCall
 from firewall.engine.validation import parse_policy
 from firewall.packs.catalogue import preset, presets, template, templates
 

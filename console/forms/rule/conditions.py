@@ -12,7 +12,8 @@ from django.http import QueryDict
 from console.forms.rule import values
 from firewall.engine.conditions import MAX_CLAUSE_DEPTH
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.operators import OPERATORS, Operator
+from firewall.engine.operators.base import Operator
+from firewall.engine.operators.catalogue import OPERATORS
 from firewall.engine.problems import Location, Problem
 
 ROOT = "root"

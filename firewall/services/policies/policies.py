@@ -6,7 +6,7 @@ from collections.abc import Callable
 from django.http import Http404
 
 from firewall.engine.jsontext import JsonObject
-from firewall.engine.validation import Problem
+from firewall.engine.problems import Problem
 from firewall.models import Policy, PolicyVersion, Rule
 from firewall.services.policies import diff
 from firewall.services.policies.checks import check_policy, document_of
