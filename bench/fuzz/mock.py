@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from aiohttp import web
 
-from tests.support.upstream import served
+from tests.support.loopback import served
 
 TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("read", "write", "send", "shell")]
 _RESULTS = {

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.pipeline import rule, when
+from tests.support.rules import rule, when
 
 SECRET = "desk@example.com"
 RULES = [

@@ -2,12 +2,9 @@ import pytest
 
 from firewall.services import rollups
 from firewall.services.policies.policies import create_policy, update_policy
+from tests.support.rules import rule
 
 TOOLS = "/api/workspace/firewall/discovered-tools"
-
-
-def rule(glob, **more):
-    return {"tool_name_glob": glob, "verdict": "deny", **more}
 
 
 def coverage(client, **query):

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.agent import Agent
 from tests.support.browser import NARROW, scrolls_sideways, serious_faults, sign_in, watched_page
+from tests.support.rules import rule
 
 
 @pytest.fixture
@@ -19,10 +20,6 @@ def page(browser, server, team):
     with watched_page(browser, server.url) as page:
         sign_in(page, team.email)
         yield page
-
-
-def rule(glob, verdict="deny", **fields):
-    return {"tool_name_glob": glob, "verdict": verdict, **fields}
 
 
 def visit(page, team, path):

@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import replies
 from tests.support.agent import Agent, add_upstreams
-from tests.support.pipeline import rule
+from tests.support.rules import rule
 from tests.support.server import PATIENCE, running_server, wait_for
 
 TOKEN = {"Authorization": "Bearer the-metrics-token"}

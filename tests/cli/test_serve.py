@@ -11,7 +11,7 @@ import httpx2
 
 from tests.support import replies
 from tests.support.agent import Agent, add_upstreams
-from tests.support.pipeline import rule
+from tests.support.rules import rule
 from tests.support.server import instance, running_server, wait_for
 from tests.support.upstream import scripted_model
 

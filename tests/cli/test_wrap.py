@@ -16,20 +16,27 @@ from mcp import Client, StdioServerParameters
 from tests.support import needs
 from tests.support.agent import Agent
 from tests.support.listing_server import listing_server, tool
+from tests.support.rules import when
 from tests.support.server import CALLGATE, PATIENCE, wait_for
 
 STAND_IN = [sys.executable, "-I", "-S", str(needs.ROOT / "tests/support/stdio_server.py")]
 MASKED = "Write to [redacted:email]."
 
 
-def when(path, op, value):
-    return {"args_match": {"clauses": [{"path": path, "op": op, "value": value}]}}
-
-
 RULES = [
     {"tool_name_glob": "local.hidden, local.convert_time", "stage": "inbound", "verdict": "deny"},
-    {"tool_name_glob": "local.*", "stage": "mcp", "verdict": "deny", **when("$.timezone", "eq", "Asia/Seoul")},
-    {"tool_name_glob": "local.resources.read", "stage": "mcp", "verdict": "deny", **when("$.uri", "glob", "*.env")},
+    {
+        "tool_name_glob": "local.*",
+        "stage": "mcp",
+        "verdict": "deny",
+        "args_match": when("$.timezone", "eq", "Asia/Seoul"),
+    },
+    {
+        "tool_name_glob": "local.resources.read",
+        "stage": "mcp",
+        "verdict": "deny",
+        "args_match": when("$.uri", "glob", "*.env"),
+    },
     {"tool_name_glob": "local.prompts.get", "verdict": "deny"},
     {"tool_name_glob": "local.clean", "verdict": "sanitize", "sanitize": {"presets": ["email"]}},
     {"tool_name_glob": "local.pay, local.asks", "verdict": "pending_approval"},

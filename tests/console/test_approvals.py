@@ -1,18 +1,12 @@
 import re
 
 import pytest
-from django.urls import reverse
 
 from firewall.models import Approval, Webhook
 from firewall.services import approvals
 from tests.support.held import ask
 
 HTMX = {"HX-Request": "true"}
-
-
-@pytest.fixture
-def url(workspace):
-    return lambda name, *args: reverse(name, args=[workspace.id, *args])
 
 
 def cards_in(response):

@@ -2,7 +2,6 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 
 from firewall.models import Key, Policy
 from firewall.packs import catalogue
@@ -18,11 +17,6 @@ DENY_EXEC = {"label": "no shell", "tool_name_glob": "*.exec", "verdict": "deny"}
 @pytest.fixture
 def console(signed_in, developer):
     return signed_in(developer)
-
-
-@pytest.fixture
-def url(workspace):
-    return lambda name, *args: reverse(name, args=[workspace.id, *args])
 
 
 @pytest.fixture

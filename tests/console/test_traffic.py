@@ -3,7 +3,6 @@ from datetime import timedelta
 from html import unescape
 
 import pytest
-from django.urls import reverse
 
 from console.presentation import charts
 from firewall import event_ids
@@ -19,11 +18,6 @@ from firewall.services.tools import discovered
 HOSTILE = '<img src=x onerror=alert(1)>" hx-get="/x'
 HTMX = {"HX-Request": "true"}
 NO_EXEC = {"label": "no exec", "tool_name_glob": "*exec*", "verdict": "deny"}
-
-
-@pytest.fixture
-def url(workspace):
-    return lambda name, *args: reverse(name, args=[workspace.pk, *args])
 
 
 @pytest.fixture

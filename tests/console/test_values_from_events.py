@@ -1,7 +1,6 @@
 """Rules and tests made from an event hold its arguments, which members may not read."""
 
 import pytest
-from django.urls import reverse
 
 from firewall.services.policies.loading import definition
 from firewall.services.policies.policies import create_policy
@@ -16,11 +15,6 @@ RULES = [
     },
     {"tool_name_glob": "*", "verdict": "deny", "stage": "egress", "egress": {"deny": ["*.test"]}},
 ]
-
-
-@pytest.fixture
-def url(workspace):
-    return lambda name, *args: reverse(name, args=[workspace.pk, *args])
 
 
 @pytest.fixture

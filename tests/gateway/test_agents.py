@@ -8,7 +8,7 @@ import openai
 import pytest
 
 from tests.support import replies, sdks
-from tests.support.pipeline import rule, when
+from tests.support.rules import rule, when
 
 every_api = pytest.mark.parametrize("api", replies.APIS)
 both_ways = pytest.mark.parametrize("stream", [False, True])

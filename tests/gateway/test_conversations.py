@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import replies
-from tests.support.pipeline import rule
+from tests.support.rules import rule
 
 NO_SHELL = [rule("shell", stage="response")]
 THOUGHT = {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}]}

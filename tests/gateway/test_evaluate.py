@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import replies
-from tests.support.pipeline import rule
+from tests.support.rules import rule
 
 MASK = rule("*", "mask", stage="result", mask={"presets": ["email"]})
 

@@ -10,35 +10,12 @@ from firewall.gateway.postgres import Postgres
 from firewall.gateway.sqlite import Sqlite
 from firewall.models.identity import IdentitySettings
 from firewall.wire.signed_sessions import mint, verify
+from tests.gateway.identities import POLICY, ask, passes
 from tests.support import replies
 
 SECRET = "a shared secret"
 SIGNED = {"mode": "signed_session", "secret": SECRET}
 HOUR = 3600
-
-
-def when(path, value):
-    return {"clauses": [{"path": path, "op": "eq", "value": value}]}
-
-
-POLICY = {
-    "default_verdict": "deny",
-    "rules": [
-        {"tool_name_glob": "any", "verdict": "allow"},
-        {"tool_name_glob": "delete", "verdict": "allow", "args_match": when("caller.role", "staff")},
-        {"tool_name_glob": "read", "verdict": "allow", "args_match": when("caller.customer_id", "C-1")},
-    ],
-}
-
-
-def ask(agent, tool, *headers):
-    sent = [("Authorization", f"Bearer {agent.key}"), *headers]
-    url = f"{agent.url}/api/v1/firewall/evaluate"
-    return agent.api.server.http.post(url, json={"tool_name": tool, "arguments": {}}, headers=sent).json()
-
-
-def passes(agent, tool, *headers):
-    return ask(agent, tool, *headers)["verdict"] == "allow"
 
 
 def session(text):

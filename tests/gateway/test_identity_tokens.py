@@ -10,7 +10,7 @@ from firewall.gateway.identity_tokens import MAX_AGE_SECONDS, PAUSE_SECONDS, Tok
 from firewall.models.identity import IdentitySettings
 from firewall.net.client import Client
 from firewall.wire.identity_headers import BadIdentity
-from tests.gateway.test_identity import POLICY, ask, passes
+from tests.gateway.identities import POLICY, ask, passes
 from tests.support.upstream import scripted_model
 
 KEYS = {

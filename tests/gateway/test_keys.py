@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support import replies
-from tests.support.pipeline import rule, when
+from tests.support.rules import rule, when
 
 
 @pytest.mark.parametrize("header", ["X-Callgate-Key", "Authorization", "x-api-key", "api-key"])

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support import replies
-from tests.support.pipeline import rule
+from tests.support.rules import rule
 
 CHAT = replies.request("chat")
 

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.agent import Agent
-from tests.support.pipeline import rule
+from tests.support.rules import rule
 
 
 def limit(*steps):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import replies
 from tests.support.agent import Agent, add_upstreams
-from tests.support.pipeline import rule, when
+from tests.support.rules import rule, when
 from tests.support.server import wait_for
 from tests.support.upstream import BREAK
 

@@ -8,7 +8,8 @@ import threading
 import pytest
 
 from tests.support import replies
-from tests.support.pipeline import rule
+from tests.support.loopback import unheard_url
+from tests.support.rules import rule
 from tests.support.upstream import BREAK
 
 every_api = pytest.mark.parametrize("api", replies.APIS)
@@ -66,9 +67,8 @@ def test_a_dropped_connection_ends_the_stream_with_an_error_and_no_call(agent_un
 
 @every_api
 def test_a_dead_upstream_is_a_502_that_names_it(agent_under, workspace_api, api):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        kind, url = "anthropic" if api == "messages" else "openai", f"http://127.0.0.1:{closed.getsockname()[1]}"
+    with unheard_url() as unheard:
+        kind, url = "anthropic" if api == "messages" else "openai", unheard
         workspace_api.create("upstreams", name="dead", kind=kind, base_url=url, model_globs=["*"], query={"k": "hush"})
         reply = agent_under([]).relay(api, replies.request(api))
     assert (reply.status_code, reply.json()["error"]["message"]) == (502, 'The upstream "dead" cannot be reached.')

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 
 import pytest
@@ -11,6 +10,7 @@ from console.demo.tickets.server import Desk
 from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support import needs
+from tests.support.loopback import unheard_url
 
 CODEX_CONFIG = """
 model = "m"
@@ -40,9 +40,8 @@ class Session:
         """All that the model is sent after it has made the call. Callgate is out of reach for the events `down_for`."""
         self._model.reset()
         self._model.says("", [call])
-        with socket.socket() as not_listening:
-            not_listening.bind(("127.0.0.1", 0))
-            down = json.loads(self._snippet(self.name, f"http://127.0.0.1:{not_listening.getsockname()[1]}"))["hooks"]
+        with unheard_url() as unheard:
+            down = json.loads(self._snippet(self.name, unheard))["hooks"]
             hooks = json.loads(self._snippet(self.name, self._agent.url))["hooks"]
             self._run(json.dumps({"hooks": hooks | {event: down[event] for event in down_for}}), allowed)
         assert self._model.requests

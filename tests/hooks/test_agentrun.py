@@ -7,6 +7,7 @@ from firewall.wire.signed_sessions import mint
 from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support.hooks import agentrun_call, agentrun_event, ask, decoded, encoded
+from tests.support.rules import when
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +110,7 @@ def test_the_key_may_be_among_the_payloads_headers(agent, spell):
 
 
 def test_a_client_cannot_swap_the_hooks_key_or_role_for_its_own(agent_under):
-    customers = {"tool_name_glob": "*", "verdict": "deny", **rules.when("caller.role", "eq", "customer")}
+    customers = {"tool_name_glob": "*", "verdict": "deny", "args_match": when("caller.role", "eq", "customer")}
     agent, lax = agent_under([customers], identity={"mode": "header"}), agent_under([])
     event = agentrun_event("get_ticket", {}, headers={"X-Callgate-Key": lax.key, "X-User-Role": "admin"})
     assert ask(agent, "agentrun", event) == {}

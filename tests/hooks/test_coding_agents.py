@@ -5,6 +5,7 @@ import pytest
 from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support.hooks import ask, claude_code, codex
+from tests.support.rules import when
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_a_skills_command_cannot_be_cleaned_and_so_is_denied(agent):
 
 
 def test_a_relative_path_is_read_from_the_agents_working_directory(agent_under):
-    inside = {"tool_name_glob": "Read", "verdict": "allow", **rules.when("$.file_path", "path_under", "/srv/app")}
+    inside = {"tool_name_glob": "Read", "verdict": "allow", "args_match": when("$.file_path", "path_under", "/srv/app")}
     agent = agent_under([inside], {"default_verdict": "deny"})
     assert claude_code(agent, "Read", {"file_path": "src/a.py"}) == {}
     assert agent.events()[0]["arguments"] == {"file_path": "src/a.py"}

@@ -7,6 +7,7 @@ from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support import replies
 from tests.support.hooks import ask, chat_call, litellm, litellm_reply
+from tests.support.rules import when
 from tests.support.server import wait_for
 
 NONE = {"action": "NONE"}
@@ -71,7 +72,9 @@ def test_a_result_in_the_history_is_withheld(agent):
 
 
 def test_litellms_user_and_team_are_the_caller_and_each_user_has_a_run(agent_under):
-    agent = agent_under([{"tool_name_glob": "*", "verdict": "deny", **rules.when("caller.team", "eq", "interns")}])
+    agent = agent_under(
+        [{"tool_name_glob": "*", "verdict": "deny", "args_match": when("caller.team", "eq", "interns")}]
+    )
 
     def action(user, team):
         named = {"user_api_key_user_id": user, "user_api_key_team_alias": team, "user_api_key_end_user_id": "claimed"}
@@ -97,7 +100,7 @@ def test_a_client_that_names_itself_gains_no_role(agent_under, workspace_api, mo
 
 
 def test_litellms_user_is_looked_up_again_after_a_wait(agent_under):
-    interns = {"tool_name_glob": "*", "verdict": "deny", **rules.when("caller.role", "eq", "intern")}
+    interns = {"tool_name_glob": "*", "verdict": "deny", "args_match": when("caller.role", "eq", "intern")}
     agent = agent_under([interns, {"tool_name_glob": "*", "verdict": "pending_approval"}])
     caller = agent.api.create("callers", user="cy", role="operator")
     with ThreadPoolExecutor() as threads:

@@ -1,7 +1,6 @@
 """The snippets' commands, run by a shell that has curl and nothing else."""
 
 import json
-import socket
 import subprocess
 import threading
 
@@ -14,6 +13,7 @@ from firewall.services.policies.policies import create_policy
 from tests.hooks import rules
 from tests.support import needs
 from tests.support.hooks import agentrun_event, tool_event
+from tests.support.loopback import unheard_url
 
 AGENTS = ("claude-code", "codex")
 
@@ -43,11 +43,10 @@ def broken_origin(request, model, monkeypatch):
         "a redirect": lambda: model.sends("", status=302, headers={"Location": "/elsewhere"}),
         "cut short": lambda: model.sends('{"hookSpecificOutput"', released),
     }
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
+    with unheard_url() as unheard:
         for _ in range(2) if request.param in replies else ():
             replies[request.param]()
-        yield model.url if request.param in replies else f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        yield model.url if request.param in replies else unheard
     released.set()
 
 

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support import sdks
-from tests.support.pipeline import relay, rule, when
+from tests.support.pipeline import relay
 from tests.support.replies import chunk, frames, request
+from tests.support.rules import rule, when
 
 NO_SHELL = rule("shell", stage="response")
 NO_RM = rule("shell", stage="response", args_match=when("$.command", "contains", "rm"))

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.support import sdks
-from tests.support.pipeline import relay, rule, when
+from tests.support.pipeline import relay
 from tests.support.replies import frames, messages_events, reply, request
+from tests.support.rules import rule, when
 
 NO_RM = rule("shell", stage="response", args_match=when("$.command", "contains", "rm"))
 HARMLESS = '{"command": "ls"}'

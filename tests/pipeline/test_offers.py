@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from tests.support.pipeline import relay, rule, when
+from tests.support.pipeline import relay
 from tests.support.replies import APIS, request, tool
+from tests.support.rules import rule, when
 
 every_api = pytest.mark.parametrize("api", APIS)
 NO_SHELL = [rule("shell", label="no shell")]

@@ -8,9 +8,10 @@ from firewall.pipeline.calls import CallJudge
 from firewall.pipeline.offers import Offer
 from firewall.wire.calls import Call
 from firewall.wire.tools import Tool
-from tests.support.pipeline import exchange_of, relay, rule, subject_of, when
+from tests.support.pipeline import exchange_of, relay, subject_of
 from tests.support.recordings import successful
 from tests.support.replies import APIS
+from tests.support.rules import rule, when
 
 HOLD = "pending_approval"
 SMALL, LARGE = {"amount": 5}, {"amount": 5000}

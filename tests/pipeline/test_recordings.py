@@ -5,9 +5,10 @@ from itertools import pairwise
 import pytest
 
 from tests.support import sdks
-from tests.support.pipeline import relay, rule, subject_of
+from tests.support.pipeline import relay, subject_of
 from tests.support.recordings import successful
 from tests.support.replies import APIS
+from tests.support.rules import rule
 
 pytestmark = pytest.mark.parametrize("api", APIS)
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.support import replies, sdks
-from tests.support.pipeline import relay, rule, when
+from tests.support.pipeline import relay
+from tests.support.rules import rule, when
 
 pytestmark = pytest.mark.parametrize("api", replies.APIS)
 both_ways = pytest.mark.parametrize("stream", [False, True])

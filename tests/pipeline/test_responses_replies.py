@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.support import sdks
-from tests.support.pipeline import relay, rule, when
+from tests.support.pipeline import relay
 from tests.support.replies import frames, request, responses_events
+from tests.support.rules import rule, when
 
 HARMLESS, HARMFUL = '{"command": "ls"}', '{"command": "rm -rf x"}'
 

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from tests.support.pipeline import relay, rule, when
+from tests.support.pipeline import relay
 from tests.support.replies import APIS, request_with_result
+from tests.support.rules import rule, when
 
 pytestmark = pytest.mark.parametrize("api", APIS)
 

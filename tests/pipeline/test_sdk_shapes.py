@@ -7,8 +7,9 @@ from openai.types.beta import BetaResponseInputItem
 from pydantic import TypeAdapter
 
 from tests.support import sdks
-from tests.support.pipeline import relay, rule
+from tests.support.pipeline import relay
 from tests.support.replies import chunk, frames, messages_events, reply, request, request_with_result, tool
+from tests.support.rules import rule
 
 ITEM = TypeAdapter(BetaResponseInputItem)
 NO_SHELL = [rule("*.shell")]

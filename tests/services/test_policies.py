@@ -7,12 +7,9 @@ from firewall.services.policies import policies
 from firewall.services.policies.loading import compiled, definition, policy_for_key, stored_document
 from firewall.services.policies.review import keys_in_force
 from firewall.services.rules import rules
+from tests.support.rules import rule
 from workspaces.errors import Conflict
 from workspaces.models import AuditEntry
-
-
-def rule(glob, verdict="deny", **fields):
-    return {"tool_name_glob": glob, "verdict": verdict, **fields}
 
 
 def make(actor, *rule_list, **fields):

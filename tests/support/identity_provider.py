@@ -4,14 +4,14 @@ import base64
 import hashlib
 import json
 import secrets
-import threading
 import time
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.loopback import on_a_thread
 
 CLIENT_ID, CLIENT_SECRET = "callgate", "the client's secret"
 
@@ -77,11 +77,5 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def identity_provider():
-    with IdentityProvider() as provider:
-        threading.Thread(target=provider.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield provider
-        finally:
-            provider.shutdown()
+    return on_a_thread(IdentityProvider())

@@ -1,9 +1,9 @@
 """An MCP server of the handshake era whose tool list a test can change."""
 
 import json
-import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import on_a_thread
 
 _INFO = {"name": "listing", "version": "1"}
 
@@ -33,14 +33,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def listing_server(*tools):
     """Has `url`, `tools`, `requests` (each with its headers), and a `status` to answer in place of 200."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/mcp"
-        server.tools, server.requests, server.status = list(tools), [], None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server.url = f"http://127.0.0.1:{server.server_port}/mcp"
+    server.tools, server.requests, server.status = list(tools), [], None
+    return on_a_thread(server)

@@ -45,14 +45,6 @@ class Trip:
         self.owed_answers += entries.owed_answers
 
 
-def rule(glob, verdict="deny", **fields):
-    return {"tool_name_glob": glob, "verdict": verdict, **fields}
-
-
-def when(path, op, value):
-    return {"clauses": [{"path": path, "op": op, "value": value}]}
-
-
 def subject_of(policy):
     document = {"name": "Test", **policy} if isinstance(policy, dict) else {"name": "Test", "rules": policy}
     rules = [{"id": number, **each} for number, each in enumerate(document.get("rules", []), 1)]

@@ -11,6 +11,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from tests.support import replies
+from tests.support.loopback import served
 
 
 @dataclass
@@ -100,24 +101,3 @@ def scripted_model(ssl_context=None):
     model = ScriptedModel()
     with served(model.answer, ssl_context) as model.url:
         yield model
-
-
-@contextmanager
-def served(answer, ssl_context=None):
-    """Gives the URL at which an aiohttp handler answers every request."""
-    loop = asyncio.new_event_loop()
-    app = web.Application(client_max_size=64 * 2**20)
-    app.router.add_route("*", "/{path:.*}", answer)
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    loop.run_until_complete(runner.setup())
-    loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0, ssl_context=ssl_context).start())
-    url = f"{'https' if ssl_context else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
-    thread.start()
-    try:
-        yield url
-    finally:
-        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result(10)
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from firewall.wire import documents, repeats
 from firewall.wire.errors import Unreadable
-from tests.support.pipeline import relay, rule
+from tests.support.pipeline import relay
+from tests.support.rules import rule
 
 TOOLS = json.dumps([{"type": "function", "name": name} for name in ("read", "drop")]).encode()
 FIRST = b'{"model":"a","tools":%s,"input":"hello"}' % TOOLS

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from aiohttp import web
 
 from tests.gateway.mcp.clients import MODERN
-from tests.support.upstream import Received, served
+from tests.support.loopback import served
+from tests.support.upstream import Received
 
 FOREVER = object()
 

@@ -1,18 +1,16 @@
 """`/mcp`, where the gateway is itself the server."""
 
-import socket
-
 import pytest
 from aiohttp import web
 
 from tests.gateway.mcp.clients import ENVELOPE, MODERN, McpAgent, message, outcome, text_of
 from tests.gateway.mcp.scripted import frame, response, text, tool
+from tests.support.loopback import unheard_url
 
 
 def test_a_server_that_is_down_or_stuck_does_not_take_the_others_with_it(api, script):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        endpoints = {"down": f"http://127.0.0.1:{unheard.getsockname()[1]}", "stuck": f"{script.url}/stuck"}
+    with unheard_url() as unheard:
+        endpoints = {"down": unheard, "stuck": f"{script.url}/stuck"}
         for name, endpoint in (endpoints | {"crm": script.url}).items():
             api.create("firewall/mcp_servers", name=name, endpoint=endpoint)
         agent = McpAgent(api, mcp_servers=["down", "stuck", "crm"])
