@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -65,6 +66,8 @@ options = parser.parse_args()
 if unknown := set(options.targets) - set(TARGETS):
     parser.error(f"there is no target {min(unknown)}")
 
+# So that the servers that it started are ended with it.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 print("| Target | Database | Tried | Result |\n|---|---|---|---|", flush=True)
 failed = False
 for target in options.targets or TARGETS:

@@ -9,9 +9,10 @@ from contextlib import ExitStack
 from bench.faults.services import ROOT
 from bench.fuzz.mock import running_mock
 from tests.support.agent import Agent
-from tests.support.pipeline import rule, when
+from tests.support.rules import rule, when
 from tests.support.server import running_server
 
+_POLICY_FILE = "name: Imported\nrules:\n- verdict: deny\n  tool_name_glob: a"
 _CHECKS = ("not_a_server_error", "status_code_conformance", "content_type_conformance", "response_schema_conformance")
 
 
@@ -83,8 +84,8 @@ def _furnish(server, mock):
         "firewall/lookups": {"name": "unique", "url": "{$.id}", "select": "$.owner"},
         "firewall/mcp_servers": {"name": "unique", "endpoint": "mcp"},
         "firewall/policies": draft,
-        "firewall/policies/import": draft,
-        "firewall/policies/{id}/import": draft,
+        "firewall/policies/import": _POLICY_FILE,
+        "firewall/policies/{id}/import": _POLICY_FILE,
         "firewall/policies/{id}/presets": {"name": "block_destructive_sql"},
         "firewall/rules": {"policy_id": agent.policy_id, **rule("read")},
         "firewall/simulate": {"policy": draft},

@@ -58,7 +58,8 @@ def _nearly_valid(case, luck):
     """A body that is right but for one generated field gets past checks that a wholly generated one never does."""
     valid = SITE["bodies"].get(case.operation.path.removeprefix("/api/workspace/")) if case.method == "POST" else {}
     if isinstance(valid, str) and isinstance(case.body, str):
-        return valid + case.body
+        # Text would be sent as one quoted string.
+        return (valid + case.body).encode(errors="replace")
     if not (isinstance(valid, dict) and isinstance(case.body, dict)):
         return case.body
     generated = list(case.body.items())[luck % max(len(case.body), 1) :][:1]
