@@ -3,8 +3,9 @@
 from firewall.engine.analyser import RuleWarning
 from firewall.engine.compiler import CompiledRule
 from firewall.engine.jsontext import JsonObject
+from firewall.engine.problems import PolicyError, Problem
 from firewall.engine.schema import Policy as Definition
-from firewall.engine.validation import PolicyError, Problem, parse_policy, to_document
+from firewall.engine.validation import parse_policy, to_document
 from firewall.models import Policy
 from firewall.services.policies.checks import POLICY_FACTS, without_facts
 from firewall.services.policies.errors import InvalidPolicy
