@@ -10,6 +10,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 MAX_HEAD_BYTES = 128 * 2**10
 # Looks at a connection within one time-out. A timer for each read or write would slow every request.
 _LOOKS = 4
+_LAST_CALL_SECONDS = 0.5
 _SHORT_BODY = re.compile(rb"\r\ncontent-length: \d{1,5}\r\n")
 
 
@@ -47,8 +48,12 @@ class GuardedConnection(HttpToolsProtocol):
         # There is no use in waiting for a stream that never ends. Its client opens another, elsewhere.
         if self.cycle and self.cycle.scope.get("is_endless"):
             self.transport.close()
-        else:
+        elif self.cycle and not self.cycle.response_complete:
             super().shutdown()
+        else:
+            # A proxy may be sending a request on it at this very moment, and would not dare repeat a POST.
+            self.retire(within=_LAST_CALL_SECONDS)
+            self.loop.call_later(_LAST_CALL_SECONDS, super().shutdown)
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)

@@ -1,4 +1,8 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, register_converter
+
+from console.forms.run_queries import RunConverter
+
+register_converter(RunConverter, "run")
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("console.api.urls")),

@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import BigIntegerField
-from django.urls import register_converter
 
 from console.forms.query_strings import QueryForm
 from firewall.pipeline.records import storable
@@ -26,9 +25,6 @@ class RunConverter:
 
     def to_url(self, value: int | str) -> str:
         return value if isinstance(value, str) else public_id(value)
-
-
-register_converter(RunConverter, "run")
 
 
 def public_id(run: int) -> str:

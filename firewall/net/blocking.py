@@ -41,17 +41,14 @@ class _Transport(BaseAdapter):
 async def _fetch(request: requests.PreparedRequest) -> requests.Response:
     url, headers = URL(request.url or "", encoded=True), dict(request.headers)
     body = request.body.encode() if isinstance(request.body, str) else request.body
-    client, response = Client(), requests.Response()
-    response.raw = BytesIO()
-    try:
-        async with asyncio.timeout(_SECONDS), await client.request(request.method or "", url, headers, body) as reply:
-            async for chunk in reply.content.iter_any():
-                response.raw.write(chunk)
-                if response.raw.tell() > _MAX_REPLY_BYTES:
-                    raise OSError("The answer is larger than 1 MB.")
-    finally:
-        await client.close()
-    response.raw.seek(0)
+    async with asyncio.timeout(_SECONDS), Client() as client:
+        reply = await client.request(request.method or "", url, headers, body)
+        async with reply:
+            content = await reply.read(_MAX_REPLY_BYTES)
+    if content is None:
+        raise OSError("The answer is larger than 1 MB.")
+    response = requests.Response()
+    response.raw = BytesIO(content)
     response.status_code, response.url = reply.status, str(url)
     # With no Location header, `requests` follows no redirect.
     response.headers["Content-Type"] = reply.headers.get("content-type", "")

@@ -73,6 +73,12 @@ class Client:
         )
         self._origin = lru_cache(maxsize=1024)(self._new_origin)
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
     async def request(self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None) -> Response:
         """Returns once the reply's headers have come. Redirects are not followed."""
         origin = self._origin(url.scheme, url.raw_authority)

@@ -104,3 +104,4 @@ def test_a_key_is_bound_to_its_models_in_fallbacks_and_advisors_too(agent_under)
         added = [{"role": "system", "content": [addition]}]
         for fields in ({"fallbacks": [{"model": name}]}, {"tools": [advisor]}, {"messages": added}):
             assert agent.relay("messages", replies.request("messages", model="small-1", **fields)).status_code == status
+    assert agent.relay("messages", replies.request("messages", model="small-1", fallbacks="default")).status_code == 403

@@ -115,13 +115,12 @@ def _ask(lookup: Lookup, call: ToolCall) -> tuple[Question | None, Answer]:
 
 
 async def _ask_once(asker: Asker, question: Question) -> Answer:
-    client = Client()
-    sources = Sources(client)
-    try:
-        return await asker.ask(question, sources)
-    finally:
-        await sources.close()
-        await client.close()
+    async with Client() as client:
+        sources = Sources(client)
+        try:
+            return await asker.ask(question, sources)
+        finally:
+            await sources.close()
 
 
 def _save(lookup: Lookup, changes: dict[str, Any]) -> None:

@@ -57,11 +57,8 @@ def _probe(servers: Sequence[McpServer]) -> None:
 
 
 async def _ask_all(servers: Sequence[McpServer]) -> list[_Finding]:
-    client = Client()
-    try:
+    async with Client() as client:
         return await asyncio.gather(*(_ask(client, server) for server in servers))
-    finally:
-        await client.close()
 
 
 async def _ask(client: Client, server: McpServer) -> _Finding:

@@ -105,7 +105,8 @@ def unsupported_mode(request: JsonObject) -> str:
 
 def other_models(request: JsonObject) -> list[str]:
     """Those that the request names beside its own: fallbacks and advisors."""
-    fallbacks = [] if isinstance(request.get("fallbacks"), str) else objects_at(request, "fallbacks")
+    # With `"default"` the provider chooses, so it could be any model, and only a glob for all of them matches.
+    fallbacks = [{"model": "*"}] if isinstance(request.get("fallbacks"), str) else objects_at(request, "fallbacks")
     definitions = list(objects_at(request, "tools"))
     for message in _messages_with_blocks(request):
         for block in objects_at(message, "content"):
