@@ -15,7 +15,7 @@ from bench.gateways.processes import local
 
 
 async def two_nodes(options: Namespace, database: str) -> AsyncIterator[Finding]:
-    async with deployment(database, CALLGATE_TRUSTED_PROXIES="127.0.0.1", CALLGATE_DRAIN_NOTICE_SECONDS="1") as site:
+    async with deployment(database, CALLGATE_TRUSTED_PROXIES="127.0.0.1") as site:
         redis = await site.start(services.redis(site.folder))
         site.env["REDIS_URL"] = f"redis://127.0.0.1:{redis.port}/0"
         nodes = [site.node("--no-tasks", name=name) for name in ("node", "second")]
@@ -128,6 +128,11 @@ async def _restart(site: Deployment, nodes: list[Node], options: Namespace) -> F
             await node.start()
             await asyncio.sleep(3)
     whole = sum([b"[DONE]" in await stream.read() for stream in streams])
-    failed = load.statuses.total() - load.statuses[200]
-    measured = f"{failed} of {load.statuses.total():,} requests failed; {whole} of 20 open streams finished"
-    return Finding("Each node is restarted in turn, under load", not failed and flowed == whole == 20, measured)
+    # One that nginx sends in the instant that a port closes is lost, and must be safe to send again.
+    begun = len(load.failed & {run_id for (run_id,) in site.rows("SELECT run_id FROM firewall_event")})
+    measured = (
+        f"{whole} of 20 open streams finished; {len(load.failed)} of {load.statuses.total():,} requests failed, "
+        f"{begun} of them after being judged"
+    )
+    holds = flowed == whole == 20 and not begun and len(load.failed) <= options.clients
+    return Finding("Each node is restarted in turn, under load, and cuts no request short", holds, measured)

@@ -70,6 +70,7 @@ class Traffic:
         self._agent, self.is_on = agent, True
         self.passed: set[tuple[str, str]] = set()
         self.statuses: Counter[int] = Counter()
+        self.failed: set[str] = set()
         self.denied_but_passed = 0
         self.slowest = 0.0
         # When the latest request that passed was sent, for each way in.
@@ -100,6 +101,7 @@ class Traffic:
             self.passed_at[way] = max(self.passed_at[way], sent)
             self.denied_but_passed += tool == "shell_exec"
         elif reply.status != 200:
+            self.failed.add(reply.tag)
             await asyncio.sleep(0.05)
 
 

@@ -56,6 +56,9 @@ class Upstream:
         self.open_requests += 1
         try:
             return await self._stream(request, behaviour, detail or TOOLS[0])
+        except ConnectionError:
+            # Callgate was killed, or gave up.
+            return web.Response()
         finally:
             self.open_requests -= 1
 
