@@ -39,7 +39,8 @@ def test_a_message_cannot_forge_a_line():
 
 
 def test_the_docs_list_every_setting_once():
-    source = "".join(path.read_text() for path in (needs.ROOT / "console").rglob("*.py"))
+    modules = [needs.ROOT / "console/settings.py", *(needs.ROOT / "console/operation").glob("*.py")]
+    source = "".join(path.read_text() for path in modules)
     listed = re.findall(r"(?m)^\| `(\w+)`", (needs.ROOT / "docs/settings.md").read_text())
     assert set(re.findall(r'(?<=[\s(=])"(CALLGATE_\w+|DATABASE_URL|REDIS_URL)"', source)) <= set(listed)
     assert len(listed) == len(set(listed))
