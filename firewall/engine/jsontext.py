@@ -53,8 +53,11 @@ def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
         )
         for _ in range(padding):
             [value] = value
-    except (ValueError, TypeError):
-        return _load_with_hooks(data)
+    except (ValueError, TypeError) as error:
+        try:
+            return _load_with_hooks(data)
+        except JsonError as fault:
+            raise (JsonError(_TOO_DEEP) if "recursion limit" in str(error) else fault) from None
     return value, []
 
 
