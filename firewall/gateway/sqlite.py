@@ -18,15 +18,16 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _CHECKPOINT_SECONDS = 0.25
-# The committing connection checkpoints only what the background thread has not got to, and then only this rarely.
-_WAL_PAGES = 16_000
+# The log starts over only after a checkpoint with no commit beside it, which requests must wait for. So that is rare.
+_WAL_PAGES = 32_000
+_CATCH_UP_ROUNDS = 3
 
 
 class Sqlite(Database):
     def __init__(self, path: str) -> None:
         self._path = path
         self._connection, self._checkpointer = self._connect(), self._connect()
-        self._connection.execute(f"PRAGMA wal_autocheckpoint = {_WAL_PAGES}")
+        self._connection.execute(f"PRAGMA wal_autocheckpoint = {2 * _WAL_PAGES}")
         self._connection.execute("PRAGMA cache_size = -16000")
         self._checkpoint: asyncio.Task[None] | None = None
 
@@ -77,10 +78,19 @@ class Sqlite(Database):
 
         await asyncio.sleep(_CHECKPOINT_SECONDS)
         try:
-            await asyncio.to_thread(self._checkpointer.execute, "PRAGMA wal_checkpoint(PASSIVE)")
+            if await asyncio.to_thread(self._fold_log) > _WAL_PAGES:
+                # Each round has less to sync than the last, which leaves little for the one that holds up commits.
+                for _ in range(_CATCH_UP_ROUNDS):
+                    await asyncio.to_thread(self._fold_log)
+                self._fold_log()
         except sqlite3.Error as error:
             logger.warning("Could not checkpoint the database: %s", error)
         self._checkpoint = None
+
+    def _fold_log(self) -> int:
+        """Returns how many pages long the log is."""
+        pages: int = self._checkpointer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()[1]
+        return pages
 
 
 @lru_cache
