@@ -41,7 +41,7 @@ def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
     if len(data) > _MAX_AT_ONCE:
         return _load_with_hooks(data)
     # Counting brackets is quicker than padding only for a short text.
-    is_shallow = len(data) <= 2 * MAX_DEPTH or (len(data) < 2048 and data.count(b"{") + data.count(b"[") <= MAX_DEPTH)
+    is_shallow = len(data) <= 2 * MAX_DEPTH or (len(data) < 8192 and data.count(b"{") + data.count(b"[") <= MAX_DEPTH)
     padding = 0 if is_shallow else _PADDING
     try:
         value = jiter.from_json(

@@ -1,5 +1,8 @@
 """Carrying an upstream's reply to the agent."""
 
+# Nested functions would otherwise build their annotations on every request.
+from __future__ import annotations
+
 import asyncio
 import time
 from collections.abc import Awaitable, Callable

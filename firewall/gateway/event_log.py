@@ -24,6 +24,9 @@ _EPOCH_MICROSECONDS = int(event_ids.EPOCH.timestamp()) * 1_000_000
 _IDS_PER_MINUTE = 60 * event_ids.IDS_PER_SECOND
 # Retention counts on a group being written again soon after it has gone quiet.
 _REMEMBER_SECONDS = 600
+_GROUPS, _GROUP_TOOLS, _EVENTS, _COUNTS = (
+    model._meta.db_table for model in (models.EventGroup, models.GroupTool, models.Event, models.PendingCount)
+)
 
 
 class _ToolRow(Outcome, frozen=True):
@@ -66,7 +69,7 @@ class EventLog:
         """Those of these tool results that are new to the log, and are now the caller's to record."""
         unknown = {each for each in result_digests if each not in self._written}
         if unknown:
-            query = f"SELECT result_digest FROM {models.Event._meta.db_table} WHERE result_digest"
+            query = f"SELECT result_digest FROM {_EVENTS} WHERE result_digest"
             for (found,) in await self._database.select(query, list(unknown)):
                 self._written[found] = True
         claimed = {each for each in unknown if each not in self._written}
@@ -83,22 +86,26 @@ class EventLog:
         await self._batcher.drain()
 
     async def _write(self, batch: list[Entries]) -> None:
-        records = [record for entries in batch for record in entries.records]
-        all_groups = {group_id: group for entries in batch for group_id, group in entries.groups.items()}
+        due = Entries()
+        for entries in batch:
+            due.records += entries.records
+            due.groups |= entries.groups
+            due.definitions += entries.definitions
+            due.owed_answers += entries.owed_answers
+            due.charges += entries.charges
+        records, inserts = due.records, []
         # Sorted, so that two processes that write the same new groups cannot deadlock.
-        groups = sorted((group_id, group) for group_id, group in all_groups.items() if group_id not in self._written)
-        offered = {digest(definition): definition for entries in batch for definition in entries.definitions}
-        definitions = {key: definition for key, definition in offered.items() if key not in self._written}
-        inserts = [
-            Insert(models.EventGroup._meta.db_table, [GroupRow(i, *astuple(group)[:-1]) for i, group in groups], True),
-            Insert(models.GroupTool._meta.db_table, _tool_rows(groups), True),
-            Insert(models.Event._meta.db_table, records),
-            Insert(models.PendingCount._meta.db_table, _count_rows(records)),
-            Insert(models.PendingDefinition._meta.db_table, list(definitions.values())),
-            Insert(models.RemovedCall._meta.db_table, [owed for entries in batch for owed in entries.owed_answers]),
-        ]
-        if charges := [charge for entries in batch for charge in entries.charges]:
-            inserts += ledger_inserts(charges, self._writer)
+        if groups := sorted(item for item in due.groups.items() if item[0] not in self._written):
+            rows = [GroupRow(group_id, *astuple(group)[:-1]) for group_id, group in groups]
+            inserts += [Insert(_GROUPS, rows, True), Insert(_GROUP_TOOLS, _tool_rows(groups), True)]
+        if records:
+            inserts += [Insert(_EVENTS, records), Insert(_COUNTS, _count_rows(records))]
+        if definitions := {key: each for each in due.definitions if (key := digest(each)) not in self._written}:
+            inserts.append(Insert(models.PendingDefinition._meta.db_table, list(definitions.values())))
+        if due.owed_answers:
+            inserts.append(Insert(models.RemovedCall._meta.db_table, due.owed_answers))
+        if due.charges:
+            inserts += ledger_inserts(due.charges, self._writer)
         try:
             await self._database.insert([insert for insert in inserts if insert.rows])
         except DatabaseDown:

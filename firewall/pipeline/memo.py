@@ -1,5 +1,8 @@
 """An agent sends the same tools and the same history on every turn, so rulings on them are remembered."""
 
+# Nested functions would otherwise build their annotations on every request.
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
