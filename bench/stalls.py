@@ -7,6 +7,7 @@ import statistics
 import time
 import urllib.request
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from bench.gateways.measuring import Endpoint, measure, send
@@ -15,7 +16,7 @@ from bench.gateways.processes import Ports, upstreams
 from bench.gateways.workloads import WORKLOADS, Workload, history, model_request
 
 LARGE_BYTES = 30_000_000
-# Small requests come at a steady pace. One sent only after the last was answered would hide most of a stall.
+# Small requests come at a steady pace. Sending each only after the last is answered would hide most of a stall.
 PACE_SECONDS = 0.01
 
 
@@ -53,13 +54,18 @@ def repeat(job: Callable[[], None]) -> None:
 
 def waits_ms(gateway: Endpoint, seconds: int) -> list[float]:
     """Each is counted from when its request was due."""
-    waits, started = [], time.perf_counter()
-    for turn in range(int(seconds / PACE_SECONDS)):
-        due = started + turn * PACE_SECONDS
-        time.sleep(max(due - time.perf_counter(), 0))
+
+    def ask(due: float) -> float:
         post(gateway.url, gateway.headers, WORKLOADS["small"])
-        waits.append((time.perf_counter() - due) * 1000)
-    return waits
+        return (time.perf_counter() - due) * 1000
+
+    asked, started = [], time.perf_counter()
+    with ThreadPoolExecutor(64) as clients:
+        for turn in range(int(seconds / PACE_SECONDS)):
+            due = started + turn * PACE_SECONDS
+            time.sleep(max(due - time.perf_counter(), 0))
+            asked.append(clients.submit(ask, due))
+    return [each.result() for each in asked]
 
 
 def main() -> None:

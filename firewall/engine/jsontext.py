@@ -17,7 +17,7 @@ JsonObject = dict[str, Any]
 _PADDING = 201 - MAX_DEPTH
 _OPEN, _CLOSE = b"[" * _PADDING, b"]" * _PADDING
 # jiter keeps the interpreter until it is done, which would stall every other request of the process.
-_MAX_AT_ONCE = 5 * 2**20
+_MAX_BYTES_AT_ONCE, _MAX_OBJECTS_AT_ONCE = 2 * 2**20, 30_000
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _encoder = msgspec.json.Encoder(decimal_format="number")
@@ -38,7 +38,7 @@ class Ambiguous(JsonObject):
 def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
     """Return the value and each object in it that repeats a key. Numbers with a fraction are `Decimal`."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    if len(data) > _MAX_AT_ONCE:
+    if len(data) > _MAX_BYTES_AT_ONCE and data.count(b"{") > _MAX_OBJECTS_AT_ONCE:
         return _load_with_hooks(data)
     # Counting brackets is quicker than padding only for a short text.
     is_shallow = len(data) <= 2 * MAX_DEPTH or (len(data) < 8192 and data.count(b"{") + data.count(b"[") <= MAX_DEPTH)

@@ -3,10 +3,12 @@
 import asyncio
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from functools import partial
 from typing import Any
 
 from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
+from firewall.gateway.offloading import HEAVY_TO_READ, on_a_thread
 from firewall.pipeline.exchange import MAX_BODY_BYTES
 from firewall.wire.errors import Refusal
 
@@ -57,7 +59,8 @@ class Connection:
             size, more = size + len(chunks[-1]), message.get("more_body", False)
             if size > MAX_BODY_BYTES:
                 raise too_large()
-        body = b"".join(chunks)
+        # Joining lets go of the interpreter, so on a thread it delays nobody.
+        body = await on_a_thread(partial(b"".join, chunks)) if size > HEAVY_TO_READ else b"".join(chunks)
         encoding = self.header(b"content-encoding").strip().lower()
         return body if encoding in ("", "identity") else await asyncio.to_thread(_decompress, body, encoding)
 

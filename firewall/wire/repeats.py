@@ -14,8 +14,8 @@ from firewall.wire.errors import Unreadable
 
 _LISTS_PER_SENDER = 4
 _BYTES = 4 * 2**20
-# Past this, finding the tools in a request costs more than it is likely to save.
-_MAX_LEARNT_BODY = 2**20
+# Past this, copying a request round its tools costs more than it saves.
+_MAX_BODY = 2**20
 # Takes the place of known tools while the rest is parsed. No client can know it, so none can put it there itself.
 _STAND_IN = secrets.token_hex(16)
 _STAND_IN_JSON = f'"{_STAND_IN}"'.encode()
@@ -48,6 +48,8 @@ _lock = threading.Lock()
 
 def parse(data: bytes, sender: int) -> JsonObject:
     """As `documents.parse`, but `tools` may be shared with other requests: call `unshare` before changing it."""
+    if len(data) > _MAX_BODY:
+        return documents.parse(data)
     with _lock:
         lists = _known.get(sender, [])
     for known in lists:
@@ -55,7 +57,7 @@ def parse(data: bytes, sender: int) -> JsonObject:
             if start > 0 and data.startswith(known.text, start) and (document := _around(data, start, known)):
                 return document
     document = documents.parse(data)
-    if len(data) <= _MAX_LEARNT_BODY and isinstance(document.get("tools"), list) and (new := _learn(data, document)):
+    if isinstance(document.get("tools"), list) and (new := _learn(data, document)):
         with _lock:
             _known[sender] = [new, *lists[: _LISTS_PER_SENDER - 1]]
     return document

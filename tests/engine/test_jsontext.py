@@ -47,11 +47,13 @@ def test_half_a_surrogate_pair_survives():
     assert jsontext.dumps(jsontext.loads('{"a":["x\\ud83d"]}')[0]) == b'{"a":["x\\ud83d"]}'
 
 
-@pytest.mark.parametrize("text", ['{"a": [1.10, "\\u00e9", null]}', '{"a": {"b": 1, "b": 2}}', nested(128, "1")])
+@pytest.mark.parametrize("text", ['{"a": [1.10, "\\u00e9", null]}', '{"a": {"b": 1, "b": 2}}', nested(127, "1")])
 def test_a_large_text_is_read_like_a_small_one(text):
-    assert jsontext.loads(text + " " * 6_000_000) == jsontext.loads(text)
+    many = ",{}" * 1_000_000
+    (value, *_), repeats = jsontext.loads(f"[{text}{many}]")
+    assert (value, repeats) == jsontext.loads(text)
     with pytest.raises(jsontext.JsonError, match="128"):
-        jsontext.loads(nested(128, text) + " " * 6_000_000)
+        jsontext.loads(nested(128, text + many))
 
 
 @pytest.mark.parametrize("empty", ["[]", "{}"])
