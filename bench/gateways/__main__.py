@@ -50,7 +50,11 @@ def report(name: str, endpoint: Endpoint, names: Sequence[str], seconds: int, fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gateways", default="nginx,callgate,portkey,litellm", help=f"from: {', '.join(GATEWAYS)}")
+    parser.add_argument(
+        "--gateways",
+        default="nginx,callgate,portkey,litellm,litellm-rust-nopolicy",
+        help=f"from: {', '.join(GATEWAYS)}",
+    )
     parser.add_argument(
         "--workloads",
         default="small,large,stream,messages,mcp,evaluate,hook",
