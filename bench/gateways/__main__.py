@@ -16,7 +16,7 @@ COLUMNS = (
     "workload",
     "req/s @32",
     "+p50 ms @1",
-    "+p99 ms @1",
+    "p99 ms @1",
     "first text ms",
     "RSS/PSS MB",
     "start s",
@@ -38,8 +38,8 @@ def report(name: str, endpoint: Endpoint, names: Sequence[str], seconds: int, fl
         one, many = measure(url, headers, load, 1, seconds), measure(url, headers, load, 32, seconds)
         if name == "direct":
             floor[workload] = one
-        p50, p99 = (base.p50_ms, base.p99_ms) if (base := floor.get(workload)) else (0, 0)
-        added = [f"{one.p50_ms - p50:.2f}", f"{one.p99_ms - p99:.2f}"]
+        # The p99 is given whole: one pause of the machine while the floor is measured would make a difference negative.
+        added = [f"{one.p50_ms - (floor[workload].p50_ms if workload in floor else 0):.2f}", f"{one.p99_ms:.2f}"]
         cells = [name, workload, f"FAILED {many}" if many.failed else f"{many.rps:.1f}"]
         cells += [f"FAILED {one}", "-"] if one.failed else added
         cells += [first, f"{memory_mb(pid):.0f}/{memory_mb(pid, 'Pss'):.0f}" if (pid := endpoint.pid) else "-"]
