@@ -14,7 +14,7 @@ from typing import Any
 import aiohttp
 
 from bench.gateways import ours
-from bench.gateways.measuring import BASE_HEADERS, Endpoint, measure
+from bench.gateways.measuring import BASE_HEADERS, Endpoint, cpu_seconds, measure
 from bench.gateways.processes import Ports, upstreams
 from bench.gateways.workloads import mcp_call
 from firewall.engine.schema import MAX_APPROVAL_WAIT_SECONDS
@@ -22,10 +22,14 @@ from firewall.engine.schema import MAX_APPROVAL_WAIT_SECONDS
 CALLS, SECONDS = 1_000, 5
 APPROVALS = "/api/workspace/firewall/approvals"
 _PATIENCE_SECONDS = 300
+_IDLE_SECONDS = 9
 
 
 async def report(gateway: Endpoint, label: str, seconds: int) -> None:
-    cells = []
+    # Throughput varies with the machine. What the gateway uses while it has nothing else to do does not.
+    before = cpu_seconds(gateway.pid)
+    await asyncio.sleep(_IDLE_SECONDS)
+    cells = [f"{(cpu_seconds(gateway.pid) - before) / _IDLE_SECONDS:.1%}"]
     for load in (gateway.workloads["evaluate"], gateway.workloads["small"]):
         busy, alone = [
             await asyncio.to_thread(measure, gateway.url, gateway.headers, load, connections, seconds)
@@ -57,8 +61,8 @@ async def compare(gateway: Endpoint, calls: int, seconds: int) -> None:
                 found, url = found + page["results"], page["next"]
             return found
 
-        print("| Held calls | Evaluate, a second | Median / p99, ms | Relay, a second | Median / p99, ms |")
-        print("|---|---:|---:|---:|---:|")
+        print("| Held calls | Idle CPU | Evaluate, a second | Median / p99, ms | Relay, a second | Median / p99, ms |")
+        print("|---|---:|---:|---:|---:|---:|")
         await report(gateway, "None", seconds)
         started, held = time.perf_counter(), [asyncio.create_task(call(number)) for number in range(calls)]
         async with asyncio.timeout(_PATIENCE_SECONDS):

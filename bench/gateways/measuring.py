@@ -97,6 +97,11 @@ def verify(endpoint: Endpoint) -> None:
             raise RuntimeError(f"{name}: the denied call got through: {status} {text[-500:]}")
 
 
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def memory_mb(pid: int, kind: str = "Rss") -> float:
     """Memory of a process and its descendants. "Rss" counts shared pages once for each; "Pss" once in all."""
     own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split(f"\n{kind}:")[1].split()[0]) / 1024
