@@ -57,6 +57,9 @@ class CompiledRule:
         # Another skill's claim on a tool does not take it from under the rules that guard its server.
         return self.guards and bool(call.server) and matches(glob, call.server)
 
+    def bounds(self, context: Context) -> tuple[Finding, Finding]:
+        return self.condition.bounds(context) if self.condition else (YES, YES)
+
     def finding(self, context: Context) -> Finding:
         """What the condition finds. Raises `PartMissing` if a part not at hand could change the rule's effect."""
         if self.condition is None:

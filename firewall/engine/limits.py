@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from decimal import Decimal
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from firewall.engine.call import Decision, ToolCall, Verdict
 from firewall.engine.compiler import CompiledPolicy, CompiledRule
-from firewall.engine.facts import History
+from firewall.engine.facts import CapScope, History
 from firewall.engine.gaps import UNKNOWN
 from firewall.engine.outcomes import Outcome, conclude, overrule
 from firewall.engine.schema import Sequence
@@ -19,17 +20,23 @@ _SURFACES = ("response", "mcp")
 
 
 def cap_finding(rule: CompiledRule, call: ToolCall) -> Finding:
-    cap, scope = Decimal(str(rule.rule.cap_cost_cents)), rule.rule.cap_cost_scope
-    if call.facts.spent_cents(scope) >= cap:
-        return Finding(True, f"the cap of {money(cap)} {SCOPE_WORDS[scope]} is spent")
-    return Finding(False, f"the cap of {money(cap)} {SCOPE_WORDS[scope]} is not spent")
+    cap, spent, unspent = _cap_with_findings(rule.rule.cap_cost_cents, rule.rule.cap_cost_scope)
+    return spent if call.facts.spent_cents(rule.rule.cap_cost_scope) >= cap else unspent
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _cap_with_findings(cents: float, scope: CapScope) -> tuple[Decimal, Finding, Finding]:
+    """A request asks about each cap several times, and wording an amount costs more than comparing it."""
+    cap = Decimal(str(cents))
+    words = f"the cap of {money(cap)} {SCOPE_WORDS[scope]}"
+    return cap, Finding(True, f"{words} is spent"), Finding(False, f"{words} is not spent")
 
 
 def caps_over(policy: CompiledPolicy, request: ToolCall, now: float) -> list[tuple[CompiledRule, bool]]:
     """The caps that may bear on a model request by this caller, each with whether it covers the request whole."""
     context, caps = Context(UNKNOWN, request.caller, request), []
     for rule in policy.caps:
-        least, most = rule.condition.bounds(context) if rule.condition else (Finding(True),) * 2
+        least, most = rule.bounds(context)
         if now < rule.expires and most.truth is not False:
             is_whole = not (rule.named or rule.rule.skill_name_glob or rule.stage == "mcp" or least.truth is False)
             caps.append((rule, is_whole))

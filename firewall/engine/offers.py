@@ -5,7 +5,7 @@ from firewall.engine.compiler import CompiledPolicy, CompiledRule, Plan
 from firewall.engine.gaps import UNKNOWN
 from firewall.engine.limits import cap_finding
 from firewall.engine.outcomes import Outcome, furthest
-from firewall.engine.truth import YES, Context, Finding
+from firewall.engine.truth import Context, Finding
 from firewall.engine.walk import blocked_skill, match_words
 
 _DEPENDS = Finding(False, "it depends on the arguments, which an offered tool does not have yet")
@@ -110,7 +110,7 @@ class OfferWalk:
         return None
 
     def _bounds(self, rule: CompiledRule) -> tuple[Finding, Finding]:
-        least, most = rule.condition.bounds(self.context) if rule.condition else (YES, YES)
+        least, most = rule.bounds(self.context)
         self.seen[rule.position] = _DEPENDS if least.truth is False and most.truth is not False else least
         return least, most
 
