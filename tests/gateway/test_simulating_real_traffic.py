@@ -110,6 +110,24 @@ def test_what_no_policy_refused_no_draft_lets_through(workspace_api, agent_under
     assert ("wipe", "deny", "audit") in replayed(workspace_api)[0]
 
 
+HIDE = {"tool_name_glob": "*.refund", "verdict": "deny", "stage": "inbound"}
+
+
+@pytest.mark.parametrize("rules", [[HIDE], [HIDE | {"shadow": True}], [HIDE | {"shadow": True}, HOLD]])
+def test_rules_for_offers_replay_as_they_were_enforced(workspace_api, agent_under, model, rules):
+    agent = agent_under({"approval_wait_seconds": 0, "rules": rules})
+    model.says(calls=[("refund", {})])
+    hook = {"hook_event_name": "PreToolUse", "tool_name": "refund", "tool_input": {}, "tool_use_id": "toolu_1"}
+    for reply in (
+        agent.relay("chat", replies.request("chat", ["refund", "read"])),
+        agent.evaluate(tool_name="refund"),
+        agent.evaluate(tool_name="refund", server="shop"),
+        agent.post("/hooks/claude-code", hook),
+    ):
+        assert reply.status_code == 200, reply.text
+    assert replayed(workspace_api, *rules) == ({}, 0)
+
+
 def test_a_rate_limit_replays_as_it_was_enforced(workspace_api, agent_under):
     def limit(count):
         sequence = {"window_seconds": 600, "steps": [{"match": "send", "min_count": count}]}

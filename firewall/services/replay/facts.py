@@ -29,6 +29,7 @@ class Row(Struct, gc=False):
     caller_role: str
     destination: str
     model: str
+    call_id: str
     arguments: str
     arguments_gaps: str
     facts: str | None

@@ -66,11 +66,12 @@ class Replay:
         reads_caller, has_steps = self._draft.reads_caller, bool(self._draft.steps)
         for row in rows:
             known = all_known.get(row.id, NOTHING_KNOWN) if all_known else NOTHING_KNOWN
-            group, offered = groups[row.group_id], row.id not in unoffered
+            group = groups[row.group_id]
             if (row.facts or row.arguments_gaps) and (apart := settled_apart(row, group, known.recorded)):
                 found.setdefault(apart, []).append(row.id)
                 continue
             who = reads_caller and (row.user, row.caller_role)
+            offered = row.id not in unoffered and _follows_an_offer(row, group)
             situation = (group.id, who, row.destination, bool(row.model), offered, known.gist)
             look = self._without_arguments.get(situation)
             if look is None:
@@ -110,7 +111,7 @@ class Replay:
             except PartMissing:
                 decisions.append(None)
                 continue
-            if relayed and offered and call.stage == "response":
+            if offered and call.stage in ("response", "mcp"):
                 refusal = self._refusal_on_offer(call)
             # The log does not say which tools were built in, so a function named like one must not be taken for it.
             elif relayed and call.stage == "inbound" and (tool.hosted or group.denies):
@@ -170,18 +171,29 @@ class Replay:
         return refusal if refusal and refusal.named else None
 
     def _decide(self, call: ToolCall, refusal: Decision | None, arguments: str, gaps: str) -> Decision | None:
-        """As the relay does: a tool taken off offer cannot be called, and one that the provider ran is only marked."""
+        """As the gateway does: a tool taken off offer cannot be called, and one that the provider ran is only marked."""
         if refusal and refusal.verdict == "deny":
             return refusal
         decision = stored.replay(self._draft, call, arguments, gaps, self._now)
-        if decision and refusal and decision.verdict not in ("deny", "sanitize"):
-            return refusal
+        if decision and refusal:
+            decision = with_refusal(decision, refusal)
         if decision and call.hosted and call.stage == "response" and decision.verdict != "allow":
             return structs.replace(decision, verdict="audit")
         return decision
 
     def _compare(self, group: Group, known: Known, decisions: Sequence[Decision | None]) -> Finding:
         return compare(self._draft.policy, group, known.recorded, decisions, afresh=self._afresh)
+
+
+def with_refusal(decision: Decision, refusal: Decision) -> Decision:
+    """An enforced refusal of a tool stands. One in shadow is noted only where the call would simply pass."""
+    only_passes = decision.verdict in ("allow", "audit") and not denies(decision)
+    return refusal if refusal.verdict == "deny" or (denies(refusal) and only_passes) else decision
+
+
+def _follows_an_offer(row: Row, group: Group) -> bool:
+    """Whether rules for offers bear on the call: all but an evaluate that names no server, which alone has no id."""
+    return bool(row.model or row.call_id or (group.tools and group.tools[0].server))
 
 
 def _would_pass(decision: Decision | None, group: Group, known: Known) -> bool:
