@@ -8,6 +8,7 @@ from django.urls import reverse
 from firewall.models import Policy
 from firewall.pipeline.run_names import DAY_RUN_PREFIX
 from firewall.services.callers import callers
+from firewall.services.events.groups import outcome_of
 from firewall.services.lookups import lookups
 from firewall.services.policies import policies
 from firewall.services.policies.diff import canonical, without_id
@@ -157,7 +158,8 @@ def test_held_calls_are_counted_filtered_and_exported(console, log, workspace):
     links = {name: url for name, count, url in figures if count == 1}
     for outcome, word in (("pending_approval", "Held"), ("would_pending_approval", "Would hold")):
         page = console.get(links[outcome])
-        assert ([event.outcome for event in page.context["events"]], word in page.text) == ([outcome], True)
+        outcomes = [outcome_of(event.verdict, event.shadow_verdict) for event in page.context["events"]]
+        assert (outcomes, word in page.text) == ([outcome], True)
     export = console.get(reverse("event_export", args=[workspace.id]), {"verdict": "pending_approval"})
     assert export.getvalue().decode().splitlines()[1].endswith('"7","",""')
 

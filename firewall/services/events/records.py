@@ -1,40 +1,26 @@
 """An event with all that its group says, as pages, the API and exports show it."""
 
 from datetime import datetime
+from itertools import starmap
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec.structs import asdict
 
 from firewall import event_ids
 from firewall.engine import jsontext
 from firewall.models import Event, Key
 from firewall.pipeline.facts import RecordedFacts
-from firewall.services.events.groups import Tool, load_groups, outcome_of
+from firewall.pipeline.records import Record
+from firewall.services.events.groups import Tool, load_groups
 
 NO_FACTS = RecordedFacts()
 
 
-class _OwnColumns(Struct, frozen=True):
-    id: int
-    policy_version: int | None
-    reason: str
-    request_id: str
-    run_id: str
-    user: str
-    caller_role: str
-    client_address: str
-    model: str
-    call_id: str
-    destination: str
-    arguments: str
-    arguments_gaps: str
-    facts: str | None
-
-
-class EventRecord(_OwnColumns, frozen=True):
+class EventRecord(Record):
     verdict: str
     shadow_verdict: str
+    denies: bool
     surface: str
     is_offer: bool
     policy_id: int | None
@@ -50,15 +36,6 @@ class EventRecord(_OwnColumns, frozen=True):
     @property
     def time(self) -> datetime:
         return event_ids.time_of(self.id)
-
-    @property
-    def outcome(self) -> str:
-        return outcome_of(self.verdict, self.shadow_verdict)
-
-    @property
-    def denies(self) -> bool:
-        """Whether it was refused, or would have been outside shadow mode."""
-        return "deny" in (self.verdict, self.shadow_verdict)
 
     @property
     def tool(self) -> Tool | None:
@@ -104,16 +81,16 @@ def find_event(workspace_id: int, public_id: str) -> EventRecord | None:
 def load_records(workspace_id: int, ids: list[int]) -> list[EventRecord]:
     """Newest first, in four queries however many there are."""
     # The workspace is checked here, not in SQL, where it could tempt the planner away from the primary key.
-    own = _OwnColumns.__struct_fields__
-    found = Event.objects.filter(id__in=ids).order_by("-id").values_list("workspace_id", "group_id", *own)
-    rows = [row for row in found if row[0] == workspace_id]
-    groups = load_groups({row[1] for row in rows})
+    found = Event.objects.filter(id__in=ids).order_by("-id").values_list(*Record.__struct_fields__)
+    records = [record for record in starmap(Record, found) if record.workspace_id == workspace_id]
+    groups = load_groups({record.group_id for record in records})
     key_names = Key.names_of(workspace_id, (group.key_id for group in groups.values()))
     return [
         EventRecord(
-            **dict(zip(own, row[2:], strict=True)),
+            **asdict(record),
             verdict=group.verdict,
             shadow_verdict=group.shadow_verdict,
+            denies=group.denies,
             surface=group.surface,
             is_offer=group.is_offer,
             policy_id=group.policy_id,
@@ -121,6 +98,6 @@ def load_records(workspace_id: int, ids: list[int]) -> list[EventRecord]:
             key_name=key_names.get(group.key_id),
             tools=group.tools,
         )
-        for row in rows
-        if (group := groups.get(row[1]))
+        for record in records
+        if (group := groups.get(record.group_id))
     ]
