@@ -1,7 +1,6 @@
 """Rules that can never match because of an earlier one, and globs that match no tool that has been seen."""
 
 import difflib
-import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
@@ -36,21 +35,17 @@ def analyse(policy: Policy, tools: Iterable[Tool] = (), now: float = 0) -> list[
     rules = {
         index: policy.rules[index]
         for index in walk_order(policy.rules)
-        if policy.rules[index].enabled and now < _expiry(policy.rules[index])
+        if policy.rules[index].enabled and now < policy.rules[index].expires
     }
     seen = [names_of(tool) if isinstance(tool, str) else names_of(*tool) for tool in tools]
     warnings = [*_shadowed(rules, policy), *_ineffective(rules), *(_unmatched(rules, seen) if seen else ())]
     return sorted(warnings, key=lambda warning: warning.rule_index)
 
 
-def _expiry(rule: Rule) -> float:
-    return rule.expires_at.timestamp() if rule.expires_at else math.inf
-
-
 def _shadowed(rules: dict[int, Rule], policy: Policy) -> Iterator[RuleWarning]:
     positions = {index: position for position, index in enumerate(walk_order(policy.rules))}
     enders = GlobIndex(
-        (index, glob) for index, rule in rules.items() if _ends_walk(rule) for glob in alternatives(rule.tool_name_glob)
+        (index, glob) for index, rule in rules.items() if rule.ends_walk for glob in alternatives(rule.tool_name_glob)
     )
     for index, rule in rules.items():
         if rule.is_limit:
@@ -77,16 +72,11 @@ def _shadowed_message(rule: Rule, earlier: Rule, position: int) -> str:
     return f"{title} comes first and matches every call that this rule would, so this rule can never match."
 
 
-def _ends_walk(rule: Rule) -> bool:
-    only_cleans = rule.verdict == "mask" or (rule.verdict == "sanitize" and is_bare(rule.tool_name_glob))
-    return not (rule.shadow or only_cleans or rule.is_limit)
-
-
 def _covers(earlier: Rule, later: Rule) -> bool:
     """Whether `earlier` ends the walk for every call that `later` matches, their tool globs aside."""
     return (
         later.stage in _STAGES_WITHIN.get(earlier.stage, (earlier.stage,))
-        and _expiry(earlier) >= _expiry(later)
+        and earlier.expires >= later.expires
         and all(matches(earlier.skill_name_glob or "*", glob) for glob in spellings(later.skill_name_glob or "*"))
         and _covers_destinations(earlier, later)
         and all(clause in _clauses(later) for clause in _clauses(earlier))

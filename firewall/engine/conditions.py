@@ -47,10 +47,12 @@ class Clause:
         self.reads_payload = not self.path.is_caller or bool(self.source and not self.source.is_caller)
         self.reads_caller = self.path.is_caller or bool(self.source and self.source.is_caller)
         self.lookups = [path.lookup for path in (self.path, self.source) if path and path.lookup]
-        self._wants_absence = operator.name == "exists" and document.get("value") is False
+        self._tests_presence = operator.name == "exists"
+        self._wants_absence = self._tests_presence and document.get("value") is False
         self._predicate, negation = self._predicates(document.get("value"))
         self._fails = Finding(False, f"{self.path.label} {negation}")
         self._absent = Finding(False, f"{self.path.label} is absent")
+        self._holds = Finding(True, f"{self.path.label} {self._predicate}")
 
     def _predicates(self, operand: Any) -> tuple[str, str]:
         """What follows the path in a reason when the clause holds, and when it does not."""
@@ -64,17 +66,22 @@ class Clause:
         if context.payload.fault and self.reads_payload:
             return Finding(None, f"the arguments {context.payload.fault}")
         nodes = self.path.select(context)
-        if self.operator.name == "exists":
+        if self._tests_presence:
             return self._exists(nodes, context)
         if not nodes:
             return self._absent
-        test = self._test or self._test_from_source(context)
-        if isinstance(test, Finding):
-            return test
+        test = self._test
+        if test is None:
+            test_or_answer = self._test_from_source(context)
+            if isinstance(test_or_answer, Finding):
+                return test_or_answer
+            test = test_or_answer
         if len(nodes) == 1 and not isinstance(nodes[0], (dict, list)):
             finding = self._judge_value(test, nodes[0], context)
         else:
             finding = agree(self._judge_value(test, value, context) for value in self._values(nodes, context))
+        if finding.truth and not finding.words and not self.path.has_alternatives:
+            return self._holds
         return self._fails if finding.truth is False else self._worded(finding, context)
 
     def matches(self, context: Context) -> Iterator[tuple[Any, int]]:

@@ -3,13 +3,14 @@
 from msgspec.structs import replace
 
 from firewall.engine.call import Decision, ToolCall
-from firewall.engine.compiler import CompiledPolicy, Plan
+from firewall.engine.compiler import CompiledPolicy
 from firewall.engine.facts import FactNeeded
-from firewall.engine.gaps import PartMissing
+from firewall.engine.gaps import UNKNOWN, PartMissing
 from firewall.engine.limits import watch_of
 from firewall.engine.offers import OfferWalk
 from firewall.engine.outcomes import Outcome, conclude
-from firewall.engine.truth import Finding
+from firewall.engine.plans import Plan
+from firewall.engine.truth import Context, Finding
 from firewall.engine.walk import Walk
 
 _COMPLETES = Finding(True, "the call completes its sequence")
@@ -21,12 +22,16 @@ def decide(policy: CompiledPolicy, call: ToolCall, now: float) -> Decision:
     plan = policy.plan(call)
     if call.caller.fault:
         return Decision("deny", plan.tool_name, f"the caller is not verified: {call.caller.fault}", overruled=True)
-    return plan.decision or judge(policy, plan, call, now)[0]
+    return plan.decision or judge(policy, plan, call, now, {})
 
 
-def judge(policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> tuple[Decision, dict[int, Finding]]:
-    """The decision, and what each rule that was reached found, by its position."""
-    walk = (OfferWalk if call.stage == "inbound" else Walk)(policy, plan, call, now)
+def judge(policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float, seen: dict[int, Finding]) -> Decision:
+    """Fills `seen` with what each rule that was reached found, by its position."""
+    walk: Walk | OfferWalk
+    if call.stage == "inbound":
+        walk = OfferWalk(policy, plan, call, now, Context(UNKNOWN, call.caller, call), seen)
+    else:
+        walk = Walk(policy, plan, call, now, Context(call.payload, call.caller, call), seen)
     try:
         outcome = walk.run()
     except (PartMissing, FactNeeded):
@@ -35,12 +40,12 @@ def judge(policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> tup
         # A fault denies. Its message could quote the arguments, so the reason gives only its kind.
         outcome = Outcome("deny", None, f"the firewall failed while judging the call ({type(error).__name__})")
         failed = conclude(plan.tool_name, outcome, [], shadow_mode=policy.policy.shadow_mode)
-        return replace(failed, overruled=True), walk.seen
-    decision = conclude(plan.tool_name, outcome, walk.noted, shadow_mode=policy.policy.shadow_mode)
+        return replace(failed, overruled=True)
+    decision = conclude(plan.tool_name, outcome, walk.noted, policy.policy.shadow_mode)
     if plan.is_constant:
         plan.decision = decision
     elif plan.sequences and call.facts.history is not None and (watch := watch_of(policy, call, now)):
         completed = watch.completed(call.facts.history, now)
-        walk.seen |= {rule.position: _COMPLETES if rule in completed else _INCOMPLETE for rule in plan.sequences}
+        seen |= {rule.position: _COMPLETES if rule in completed else _INCOMPLETE for rule in plan.sequences}
         decision = watch.applied(decision, completed)
-    return decision, walk.seen
+    return decision

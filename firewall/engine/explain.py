@@ -5,12 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 from firewall.engine.call import Decision, ToolCall
-from firewall.engine.compiler import RULE_STAGES_OF, CompiledPolicy, CompiledRule, Plan
+from firewall.engine.compiler import CompiledPolicy
 from firewall.engine.decide import judge
 from firewall.engine.names import rule_names_tool
+from firewall.engine.plans import RULE_STAGES_OF, CompiledRule, Plan
 from firewall.engine.schema import RuleVerdict
 from firewall.engine.truth import Finding
-from firewall.engine.walk import match_words
 
 # `noted` is a rule that matched without deciding; `skipped`, one that does not apply to this tool or stage.
 Status = Literal["decided", "noted", "unsure", "no_match", "skipped"]
@@ -30,7 +30,8 @@ class TraceStep(Struct, frozen=True):
 
 def explain(policy: CompiledPolicy, call: ToolCall, now: float) -> tuple[Decision, list[TraceStep]]:
     plan = policy.plan(call)
-    decision, seen = judge(policy, plan, call, now)
+    seen: dict[int, Finding] = {}
+    decision = judge(policy, plan, call, now, seen)
     steps = []
     last_reached = max((position for position in seen if not policy.rules[position].rule.is_limit), default=-1)
     for compiled in policy.rules:
@@ -78,7 +79,7 @@ def _why_skipped(compiled: CompiledRule, plan: Plan, call: ToolCall, now: float)
 def _why_not_deciding(rule: CompiledRule, finding: Finding, plan: Plan) -> tuple[Status, str]:
     if finding.truth is False:
         return "no_match", finding.words or "no destination is on its list"
-    words = finding.words or match_words(rule)
+    words = finding.words or rule.match_words
     if finding.truth is None:
         return "unsure", f"{words}, and an unsure rule lets nothing through"
     if rule.shadow:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 Matcher = Callable[[str], bool]
+# A glob, and the numbers that it was given under.
+_Entry = tuple[Matcher, list[int]]
 
 # No provider allows a comma or a space in a tool's name, so this cannot be mistaken for part of one.
 SEPARATOR = ", "
@@ -42,6 +44,8 @@ def _compile_plain(glob: str) -> Matcher:
     if "*" not in glob:
         return lambda text: text == glob
     head, *middle, tail = glob.split("*")
+    if not middle and not (head and tail):
+        return (lambda text: text.startswith(head)) if head else (lambda text: text.endswith(tail))
     shortest = len(head) + len(tail)
 
     def match(text: str) -> bool:
@@ -69,7 +73,7 @@ class GlobIndex:
         self._exact = {glob: numbers for glob, numbers in owners.items() if "*" not in glob}
         starred = [glob for glob in owners if "*" in glob]
         uses = Counter(piece for glob in starred for piece in glob.split("*"))
-        tables: list[dict[str, list[tuple[Matcher, list[int]]]]] = [{}, {}, {}]
+        tables: list[dict[str, list[_Entry]]] = [{}, {}, {}]
         self._heads, self._tails, self._middles = tables
         for glob in starred:
             head, *middle, tail = glob.split("*")
@@ -82,20 +86,23 @@ class GlobIndex:
         """The numbers of the globs that match any of the texts."""
         found: set[int] = set()
         for text in texts:
-            found.update(self._exact.get(text, ()))
-            for bucket in self._buckets(text):
-                for match, numbers in bucket:
-                    if match(text):
-                        found.update(numbers)
+            if text in self._exact:
+                found.update(self._exact[text])
+            candidates = self._by_middle(text) if self._middles else []
+            for size in self._head_sizes:
+                if text[:size] in self._heads:
+                    candidates += self._heads[text[:size]]
+            for size in self._tail_sizes:
+                if text[-size:] in self._tails:
+                    candidates += self._tails[text[-size:]]
+            for match, numbers in candidates:
+                if match(text):
+                    found.update(numbers)
         return found
 
-    def _buckets(self, text: str) -> list[list[tuple[Matcher, list[int]]]]:
-        buckets = [bucket for size in self._head_sizes if (bucket := self._heads.get(text[:size]))]
-        if self._tails:
-            buckets += [bucket for size in self._tail_sizes if (bucket := self._tails.get(text[-size:]))]
+    def _by_middle(self, text: str) -> list[_Entry]:
+        pieces: Iterable[str] = self._middles
         if len(self._middles) > len(text) * len(self._middle_sizes):
             windows = {text[start : start + size] for size in self._middle_sizes for start in range(len(text))}
-            buckets += [self._middles[piece] for piece in windows & self._middles.keys()]
-        elif self._middles:
-            buckets += [bucket for piece, bucket in self._middles.items() if piece in text]
-        return buckets
+            pieces = windows & self._middles.keys()
+        return [entry for piece in pieces if piece in text for entry in self._middles[piece]]

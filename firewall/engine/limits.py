@@ -8,10 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from firewall.engine.call import Decision, ToolCall, Verdict
-from firewall.engine.compiler import CompiledPolicy, CompiledRule
+from firewall.engine.compiler import CompiledPolicy
 from firewall.engine.facts import CapScope, History
 from firewall.engine.gaps import UNKNOWN
 from firewall.engine.outcomes import Outcome, conclude, overrule
+from firewall.engine.plans import CompiledRule
 from firewall.engine.schema import Sequence
 from firewall.engine.sentences import SCOPE_WORDS, money, steps_words
 from firewall.engine.truth import Context, Finding
@@ -109,12 +110,8 @@ def watch_of(policy: CompiledPolicy, call: ToolCall, now: float) -> Watch | None
     plan = policy.plan(call)
     if not plan.steps:
         return None
-    context = Context.of(call)
-    rules = [
-        rule
-        for rule in plan.sequences
-        if now < rule.expires and (not rule.condition or rule.finding(context).truth is not False)
-    ]
+    context = Context(call.payload, call.caller, call)
+    rules = [rule for rule in plan.sequences if now < rule.expires and rule.finding(context).truth is not False]
     return Watch(call.stage, plan.steps, rules, policy.policy.shadow_mode)
 
 

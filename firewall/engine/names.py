@@ -30,6 +30,8 @@ def dotted_name(name: str, namespace: str = "", server: str = "") -> str:
 
 
 def names_of(name: str, namespace: str = "", server: str = "") -> Names:
+    if not (server or namespace or "." in name or "__" in name):
+        return Names(name, (name,), ())
     dotted = dotted_name(name, namespace, server)
     passing = (dotted,) if server or dotted == name else (dotted, name)
     others = [name, dotted.replace("__", ".")]
@@ -42,7 +44,7 @@ def names_of(name: str, namespace: str = "", server: str = "") -> Names:
             break
         prefixed = dotted_name(bare)
         others += [bare, prefixed]
-    return Names(dotted, passing, tuple(form for form in dict.fromkeys(others) if form not in passing))
+    return Names(dotted, passing, tuple(set(others).difference(passing)))
 
 
 def guards(verdict: str) -> bool:

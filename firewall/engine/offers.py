@@ -1,31 +1,20 @@
 """The walk for a tool on offer, which has no arguments yet: it is refused only if every call to it would be."""
 
-from firewall.engine.call import ToolCall
-from firewall.engine.compiler import CompiledPolicy, CompiledRule, Plan
-from firewall.engine.gaps import UNKNOWN
 from firewall.engine.limits import cap_finding
 from firewall.engine.outcomes import Outcome, furthest
-from firewall.engine.truth import Context, Finding
-from firewall.engine.walk import blocked_skill, match_words
+from firewall.engine.plans import CompiledRule
+from firewall.engine.truth import Finding
+from firewall.engine.walk import BaseWalk
 
 _DEPENDS = Finding(False, "it depends on the arguments, which an offered tool does not have yet")
 _LIST_THE_TOOLS = "list the server's allowed tools in the request, so that each can be judged"
 
 
-class OfferWalk:
-    def __init__(self, policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> None:
-        self.policy = policy
-        self.plan = plan
-        self.call = call
-        self.now = now
-        self.context = Context(UNKNOWN, call.caller, call)
-        self.noted: list[Outcome] = []
-        self.seen: dict[int, Finding] = {}
-
+class OfferWalk(BaseWalk):
     def run(self) -> Outcome:
         call, plan = self.call, self.plan
         if call.skill_mode == "block":
-            return blocked_skill(call)
+            return self._blocked_skill()
         outcome = self._spent_cap() or self._walk()
         if outcome.verdict == "deny" or not call.hosted:
             return outcome
@@ -56,7 +45,7 @@ class OfferWalk:
                 continue
             least, most = self._bounds(rule)
             here = rule.stage in ("", "inbound")
-            words = least.words or match_words(rule)
+            words = least.words or rule.match_words
             if rule.verdict == "deny":
                 if not here or least.truth is False or self._fits_only_some_tools(rule):
                     continue

@@ -6,13 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from firewall.engine.call import Decision, Verdict
-from firewall.engine.compiler import CompiledRule
+from firewall.engine.plans import CompiledRule
 
 # How far a verdict goes. Of two that both apply, the further one is the decision.
 _WEIGHTS = {"allow": 0, "audit": 1, "sanitize": 2, "mask": 2, "pending_approval": 3, "deny": 4}
 
 
-class Outcome(Struct, frozen=True):
+class Outcome(Struct, frozen=True, gc=False):
     verdict: Verdict
     # None for the default verdict.
     rule: CompiledRule | None
@@ -28,10 +28,6 @@ class Outcome(Struct, frozen=True):
         """Of two holds, the one that fewer people may lift goes further."""
         return _WEIGHTS[self.verdict], bool(self.rule and self.rule.rule.forbid_self_approval)
 
-    @property
-    def reason(self) -> str:
-        return f"{self.rule.title}: {self.words}" if self.rule else self.words
-
 
 def furthest(outcomes: list[Outcome]) -> Outcome:
     """The first of those that go furthest."""
@@ -43,8 +39,10 @@ def furthest(outcomes: list[Outcome]) -> Outcome:
     return replace(first, cleaned=next((each.cleaned for each in outcomes if each.cleaned is not None), None))
 
 
-def conclude(tool_name: str, outcome: Outcome, noted: list[Outcome], *, shadow_mode: bool) -> Decision:
+def conclude(tool_name: str, outcome: Outcome, noted: list[Outcome], shadow_mode: bool) -> Decision:
     """`noted` holds what the shadow rules on the way would have done."""
+    if not (noted or shadow_mode):
+        return _decision(tool_name, outcome)
     would = furthest(noted) if noted else None
     if outcome.changes_traffic:
         decision = _shadowed(tool_name, outcome) if shadow_mode else _decision(tool_name, outcome)
@@ -79,30 +77,34 @@ def _noting(decision: Decision, would: Outcome) -> Decision:
 
 
 def _decision(tool_name: str, outcome: Outcome) -> Decision:
-    rule = outcome.rule
+    verdict, rule = outcome.verdict, outcome.rule
     if rule is None:
-        return Decision(outcome.verdict, tool_name, outcome.words, cleaned=outcome.cleaned)
+        return Decision(verdict, tool_name, outcome.words, cleaned=outcome.cleaned)
+    written = rule.rule
+    # By position, since naming the fields takes three times as long.
     return Decision(
-        outcome.verdict,
+        verdict,
         tool_name,
-        outcome.reason,
-        rule_id=rule.rule.id,
-        rule_label=rule.rule.label,
-        message=rule.rule.message,
-        named=rule.named,
-        cleaned=outcome.cleaned,
-        stage="egress" if rule.lists else None,
-        rule_index=rule.index,
-        forbid_self_approval=rule.rule.forbid_self_approval and outcome.verdict == "pending_approval",
+        f"{rule.title}: {outcome.words}",
+        written.id,
+        written.label,
+        written.message,
+        rule.named,
+        None,
+        outcome.cleaned,
+        "egress" if rule.lists else None,
+        rule.index,
+        written.forbid_self_approval and verdict == "pending_approval",
     )
 
 
 def _shadowed(tool_name: str, outcome: Outcome) -> Decision:
+    enforced = _decision(tool_name, outcome)
     return replace(
-        _decision(tool_name, outcome),
+        enforced,
         verdict="audit",
-        reason=f"[shadow] would {outcome.verdict}: {outcome.reason}",
-        shadow_verdict=outcome.verdict,
+        reason=f"[shadow] would {enforced.verdict}: {enforced.reason}",
+        shadow_verdict=enforced.verdict,
         cleaned=None,
         forbid_self_approval=False,
     )

@@ -50,6 +50,7 @@ class Path:
         self._names: tuple[str, ...] = ()
         # The arguments that it starts from. Most calls have none of them, or the path goes no further.
         self._first_names: tuple[str, ...] = ()
+        self.has_alternatives = False
         self._steps: list[tuple[Step, bool]] = []
         self._query: Callable[[Any], list[Any]] | None = None
         # Many tools take one value where they take a list, so `$.to[*]` also selects a `to` that is no list.
@@ -71,6 +72,7 @@ class Path:
         elif self._steps and isinstance(last := self._steps[-1][0], tuple):
             self.key = last[0] if len(last) == 1 else ""
             self._names = last if self._steps == [(last, False)] else ()
+            self.has_alternatives = len(self._names) > 1
 
     @property
     def label(self) -> str:
@@ -81,7 +83,7 @@ class Path:
         """For a reason: of several names, just the one that the call has."""
         arguments = context.payload.value
         present = [name for name in self._names if name in arguments] if isinstance(arguments, dict) else []
-        return f"$.{present[0]}" if len(present) == 1 and len(self._names) > 1 else self.label
+        return f"$.{present[0]}" if len(present) == 1 and self.has_alternatives else self.label
 
     def select(self, context: Context) -> list[Any]:
         """The selected values, and a `Doubt` for each reason that there may be others."""

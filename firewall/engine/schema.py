@@ -1,5 +1,6 @@
 """A policy, declared once. `validation` builds these from documents."""
 
+import math
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, get_args
@@ -8,6 +9,7 @@ from msgspec import Meta, Struct
 
 from firewall.engine.call import Caller, Payload, Stage, ToolCall, Verdict
 from firewall.engine.facts import Answer, CapScope, Facts
+from firewall.engine.globs import is_bare
 from firewall.engine.results import payload_of_result
 
 MAX_RULES = 10_000
@@ -101,6 +103,17 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def is_limit(self) -> bool:
         return self.verdict == "cap_cost" or self.sequence is not None
+
+    @property
+    def expires(self) -> float:
+        """In Unix time."""
+        return self.expires_at.timestamp() if self.expires_at else math.inf
+
+    @property
+    def ends_walk(self) -> bool:
+        """A mask, a sanitize rule for every tool, a shadow rule and a limit leave the walk to go on."""
+        only_cleans = self.verdict == "mask" or (self.verdict == "sanitize" and is_bare(self.tool_name_glob))
+        return not (self.shadow or only_cleans or self.is_limit)
 
 
 class AskedCall(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -1,7 +1,7 @@
 """What an operator answers, and what it may know of the call besides the value that it judges."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Any
 
 from msgspec import Struct
 
@@ -35,25 +35,18 @@ class OperandError(ValueError):
         self.path = path
 
 
-class Context:
+class Context(Struct, eq=False, gc=False):
     """One call while it is being judged."""
 
-    __slots__ = ("assumed", "call", "caller", "met_gap", "parsed", "payload")
-
-    def __init__(self, payload: Payload, caller: Caller, call: ToolCall | None = None) -> None:
-        self.payload = payload
-        self.caller = caller
-        # Without it, no lookup has an answer.
-        self.call = call
-        # What a clause answers about a part of the payload that is not at hand, and whether one had to.
-        self.assumed = False
-        self.met_gap = False
-        # Texts that one rule has parsed, by what they were parsed as, for the rules after it.
-        self.parsed: dict[tuple[str, str], Any] = {}
-
-    @classmethod
-    def of(cls, call: ToolCall) -> Self:
-        return cls(call.payload, call.caller, call)
+    payload: Payload
+    caller: Caller
+    # Without it, no lookup has an answer.
+    call: ToolCall | None = None
+    # What a clause answers about a part of the payload that is not at hand, and whether one had to.
+    assumed: bool = False
+    met_gap: bool = False
+    # What one rule has parsed, by what it was parsed as, for the rules after it.
+    parsed: dict[tuple[str, object], Any] = {}
 
     @property
     def working_directory(self) -> str:

@@ -1,38 +1,44 @@
 """The walk over the rules for a call or a result: the first match wins, and unsure neither passes nor spares."""
 
+from msgspec import Struct
+
 from firewall.engine.call import ToolCall
 from firewall.engine.cleaner import Cleaner
-from firewall.engine.compiler import NO_POLICY, CompiledPolicy, CompiledRule, Plan
+from firewall.engine.compiler import NO_POLICY, CompiledPolicy
 from firewall.engine.egress import Destination, destinations
 from firewall.engine.gaps import PartMissing, has_gap
 from firewall.engine.limits import cap_finding
 from firewall.engine.outcomes import Outcome, furthest
+from firewall.engine.plans import CompiledRule, Plan
 from firewall.engine.truth import YES, Context, Finding
 
 
-class Walk:
-    __slots__ = ("_held", "call", "context", "noted", "now", "plan", "policy", "seen")
+class BaseWalk(Struct, eq=False, gc=False):
+    policy: CompiledPolicy
+    plan: Plan
+    call: ToolCall
+    now: float
+    context: Context
+    # What each rule that was reached found, by its position.
+    seen: dict[int, Finding]
+    # What shadow rules would have done.
+    noted: list[Outcome] = []
 
-    def __init__(self, policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float) -> None:
-        self.policy = policy
-        self.plan = plan
-        self.call = call
-        self.now = now
-        self.context = Context.of(call)
-        # What shadow rules would have done.
-        self.noted: list[Outcome] = []
-        # What each rule that was reached found, by its position.
-        self.seen: dict[int, Finding] = {}
-        # An egress rule is reached once for each destination, and its condition is the same each time.
-        self._held: dict[int, Finding] = {}
+    def _blocked_skill(self) -> Outcome:
+        return Outcome("deny", None, f'the skill "{self.call.skill}" is blocked')
+
+
+class Walk(BaseWalk):
+    # An egress rule is reached once for each destination, and its condition is the same each time.
+    _held: dict[int, Finding] = {}
 
     def run(self) -> Outcome:
-        call = self.call
+        call, plan = self.call, self.plan
         mode = "allow" if call.stage == "result" else call.skill_mode
         if mode == "block":
-            return blocked_skill(call)
-        outcome = self._spent_cap() or self._walk(self.plan.rules) or self._default()
-        if outcome.verdict != "deny" and self.plan.egress:
+            return self._blocked_skill()
+        outcome = (plan.caps and self._spent_cap()) or self._walk(plan.rules) or self._default()
+        if plan.egress and outcome.verdict != "deny":
             outcome = furthest([outcome, *self._egress()] if call.stage != "egress" else [*self._egress(), outcome])
         if mode == "quarantine":
             return furthest([outcome, Outcome("pending_approval", None, f'the skill "{call.skill}" is in quarantine')])
@@ -64,10 +70,14 @@ class Walk:
         for rule in rules:
             if self.now >= rule.expires:
                 continue
-            finding = self._find(rule, destination)
+            if destination:
+                finding = self._find_destination(rule, destination)
+            else:
+                finding = self.seen[rule.position] = rule.finding(self.context)
             if finding.truth is False or (finding.truth is None and rule.verdict == "allow"):
                 continue
-            outcome = Outcome(rule.verdict, rule, self._words(rule, finding))
+            words = self._words_on_result(rule, finding) if self.call.stage == "result" else finding.words
+            outcome = Outcome(rule.verdict, rule, words or rule.match_words)
             if rule.shadow:
                 self.noted += self._clean([rule]) if rule.cleaner else [outcome]
             elif rule.verdict == "deny":
@@ -84,13 +94,13 @@ class Walk:
                 marks.append(outcome)
         if last is None and destination is None:
             last = self._default()
-        if last and last.verdict == "deny":
+        if not (cleaners or marks) or (last and last.verdict == "deny"):
             return last
         outcomes = [*self._clean(cleaners), *marks, *([last] if last else [])]
         return furthest(outcomes) if outcomes else None
 
-    def _find(self, rule: CompiledRule, destination: Destination | None) -> Finding:
-        finding = rule.lists.judge(destination) if rule.lists and destination else YES
+    def _find_destination(self, rule: CompiledRule, destination: Destination) -> Finding:
+        finding = rule.lists.judge(destination) if rule.lists else YES
         if rule.condition and finding.truth is not False:
             held = self._held[rule.position] = self._held.get(rule.position) or rule.finding(self.context)
             finding = held if finding is YES or not held.truth else finding
@@ -98,12 +108,10 @@ class Walk:
             self.seen[rule.position] = finding
         return finding
 
-    def _words(self, rule: CompiledRule, finding: Finding) -> str:
-        if self.call.stage == "result":
-            if not self.call.name and rule.named and finding is YES:
-                return "the tool behind this result is unknown"
-            return finding.words.replace("the arguments repeat", "the result repeats") or match_words(rule)
-        return finding.words or match_words(rule)
+    def _words_on_result(self, rule: CompiledRule, finding: Finding) -> str:
+        if not self.call.name and rule.named and finding is YES:
+            return "the tool behind this result is unknown"
+        return finding.words.replace("the arguments repeat", "the result repeats")
 
     def _clean(self, rules: list[CompiledRule]) -> list[Outcome]:
         """One outcome if the rules replace anything between them, in the name of the first that does."""
@@ -139,14 +147,3 @@ class Walk:
         if payload.partial and has_gap(payload.value):
             raise PartMissing
         return outcomes
-
-
-def blocked_skill(call: ToolCall) -> Outcome:
-    return Outcome("deny", None, f'the skill "{call.skill}" is blocked')
-
-
-def match_words(rule: CompiledRule) -> str:
-    """Why a rule without conditions matched."""
-    if not rule.named:
-        return "it applies to every tool"
-    return f"the tool matches {rule.rule.tool_name_glob}" if len(rule.rule.tool_name_glob) < 80 else "it lists the tool"

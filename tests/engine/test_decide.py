@@ -264,3 +264,23 @@ def test_a_policys_own_tests_name_the_one_that_fails(shadow_mode):
     ]
     (failed,) = failing_tests(policy(rule("*", "deny", ADMIN), tests=tests, shadow_mode=shadow_mode).policy, NOW)
     assert failed.message.startswith('Test "guests" expects deny but gets allow')
+
+
+@pytest.mark.parametrize("stage", ["inbound", "mcp"])
+def test_a_tool_is_judged_alike_whichever_tools_came_before_it(stage):
+    rules = [
+        rule("a.*", "deny", skill_name_glob="risky"),
+        sanitize("read"),
+        rule("*.drop", "deny"),
+        rule("a.*, b.*, read", "allow", stage="mcp"),
+    ]
+    calls = [
+        call(name, MAIL, stage, server=server, skill=skill, hosted=hosted)
+        for name in ("read", "drop", "a__read", "a__list", "a__show", "b__drop", "c__drop", "other")
+        for server in ("", "a", "c")
+        for skill in ("", "risky")
+        for hosted in (False, True)
+    ]
+    shared = policy(*rules, default="deny")
+    for each in calls:
+        assert decide(shared, each, NOW) == decide(policy(*rules, default="deny"), each, NOW)

@@ -70,7 +70,11 @@ def compile_globs(operand: Any) -> Test:
 
     def test(value: Any, context: Context) -> Finding:
         text = as_text(value)
-        return YES if text is not None and any(match(text) for match in matchers) else NO
+        if text is not None:
+            for match in matchers:
+                if match(text):
+                    return YES
+        return NO
 
     return test
 
