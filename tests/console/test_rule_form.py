@@ -114,6 +114,12 @@ ROUND_TRIPS = [
         {"path": "$.q", "op": "sql", "value": ["TRUNCATE", "drop"]},
     ),
     when({"path": "$.c", "op": "runs", "value": [{"program": "rm", "named_files_only": True}, {"args": ["a b"]}]}),
+    when(
+        *({"path": "$.a", "op": "exists", "value": value} for value in (False, True)),
+        {"not": {"path": "$.b", "op": "exists", "value": False}},
+        {"any": [{"not": {"not": {"path": "$.a", "op": "eq", "value": None, "value_from": "$.b"}}}]},
+        {"path": "$.c", "op": "runs", "value": {"program": "rm", "args": [], "named_files_only": False}},
+    ),
     SIMPLE | {"label": " a\tb ", "notes": "\n one\r\ntwo ", "priority": 0, "expires_at": "2040-01-01T09:00:00.5+09:00"},
     SIMPLE | {"tool_name_glob": "a,b, c", "enabled": False, "shadow": True, "skill_name_glob": "git*", "stage": "mcp"},
     SIMPLE | {"verdict": "sanitize", "sanitize": {"presets": ["phone", "email"], "custom": [" x+ "]}},
@@ -170,6 +176,15 @@ def test_typed_values_get_their_type_and_untouched_ones_keep_theirs(console, edi
 
     expected = ["true", True, 500, "1.10", 2.5, "main"]
     assert canonical(saved_rules()[0]["args_match"]["clauses"][0]["value"]) == canonical(expected)
+
+
+@pytest.mark.parametrize(
+    ("was", "typed", "expected"), [(False, "null", None), (None, "false", False), (1, "true", True)]
+)
+def test_an_edit_between_values_that_python_finds_alike_is_saved(console, editing, was, typed, expected):
+    submit(console, editing(when({"path": "$.a", "op": "eq", "value": was})), **{"c0-value": typed})
+
+    assert saved_rules()[0]["args_match"]["clauses"][0]["value"] is expected
 
 
 def test_a_mistake_stands_on_its_condition_and_the_input_is_kept(console, editing):

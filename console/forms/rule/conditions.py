@@ -15,6 +15,7 @@ from firewall.engine.jsontext import JsonObject
 from firewall.engine.operators.base import Operator
 from firewall.engine.operators.catalogue import OPERATORS
 from firewall.engine.problems import Location, Problem
+from firewall.services.policies.diff import canonical
 
 ROOT = "root"
 NOT = "not "
@@ -33,6 +34,7 @@ COMMAND_PARTS = {
     "piped_from": ("Piped from", "curl"),
     "redirects_to": ("Writing to", "/dev/sd*"),
 }
+_OPTIONAL = ("value_from", "named_files_only", *COMMAND_PARTS)
 
 _CODECS: dict[str, values.One | values.Lines] = {
     "scalar": values.LITERAL,
@@ -169,8 +171,11 @@ def _node(clause: JsonObject, node_id: str, parent: str, place: Location, proble
     return row
 
 
-def read_conditions(posted: QueryDict) -> JsonObject | None:
-    """Whatever was posted, valid or not, in a shape that `nodes_of` can show again."""
+def read_conditions(posted: QueryDict, was: list[Any]) -> JsonObject | None:
+    """Whatever was posted, valid or not, in a shape that `nodes_of` can show again.
+
+    A clause that says what one in `was` does keeps that one's spelling, so that it does not count as a change.
+    """
     members = defaultdict(list)
     for node_id in dict.fromkeys(posted.getlist("node")):
         if node_id != ROOT:
@@ -187,7 +192,31 @@ def read_conditions(posted: QueryDict) -> JsonObject | None:
             clause = {name: [clause_of(member, depth + 1) for member in inner]}
         return clause if name == kind else {"not": clause}
 
-    return {"clauses": [clause_of(node_id, 1) for node_id in members[ROOT]]} if members[ROOT] else None
+    spellings = {_meaning(clause): clause for clause in was}
+    clauses = [clause_of(node_id, 1) for node_id in members[ROOT]]
+    return {"clauses": [spellings.get(_meaning(clause), clause) for clause in clauses]} if clauses else None
+
+
+def _meaning(clause: Any) -> str:
+    return canonical(_respelt(clause))
+
+
+def _respelt(part: Any) -> Any:
+    """As the builder would write it: with no double negation, no value after `exists`, and no empty field."""
+    match part:
+        case {"not": {"not": dict(inner)}}:
+            return _respelt(inner)
+        case {"not": {"op": "exists", "value": False} as inner}:
+            return _respelt(inner | {"value": True})
+        case {"op": "exists", "value": False}:
+            return {"not": _respelt(part | {"value": True})}
+        case {"op": "exists", "value": _} | {"value_from": str(), "value": None}:
+            return _respelt({name: child for name, child in part.items() if name != "value"})
+        case dict():
+            return {name: _respelt(child) for name, child in part.items() if child or name not in _OPTIONAL}
+        case list():
+            return [_respelt(child) for child in part]
+    return part
 
 
 def _read_row(posted: QueryDict, node_id: str, operator: Operator) -> JsonObject:

@@ -183,12 +183,10 @@ def read_rule(posted: QueryDict) -> JsonObject:
     def lines(codec: values.Lines, name: str, *path: str) -> Any:
         return values.entries_of(codec.read(posted.get(name, ""), before(*path)))
 
-    rule = {
-        name: codec.read(posted.get(name, "").replace("\r\n", "\n"), before(name)) for name, codec in _CODECS.items()
-    }
+    rule = {name: codec.read(posted.get(name, ""), before(name)) for name, codec in _CODECS.items()}
     verdict = rule["verdict"] = posted.get("verdict", "")
     stage = rule["stage"] = posted.get("stage") or ("result" if verdict == "mask" else "")
-    rule["args_match"] = conditions.read_conditions(posted)
+    rule["args_match"] = conditions.read_conditions(posted, values.entries_of(before("args_match", "clauses")))
     rule["sequence"] = limits.read_sequence(posted, rule["tool_name_glob"] or "")
     rule["from_event"] = before("from_event")
     if verdict in ("sanitize", "mask"):

@@ -55,15 +55,13 @@ def _read_globs(text: str) -> str:
 
 @dataclass(frozen=True)
 class One:
-    """One value on one line."""
+    """One value in one field."""
 
-    show_value: Callable[[Any], str]
+    show: Callable[[Any], str]
     read_value: Callable[[str], Any]
 
-    def show(self, value: Any) -> str:
-        return self.show_value(value)
-
     def read(self, text: str, was: Any) -> Any:
+        text = text.replace("\r\n", "\n")
         return was if text == self.show(was) else self.read_value(text)
 
 
@@ -106,10 +104,7 @@ def read_carried(text: str) -> Any:
 TEXT = One(lambda value: "" if value is None else _show_text(value), str.strip)
 GLOBS = One(TEXT.show, _read_globs)
 WHOLE_NUMBER = One(TEXT.show, _read_whole_number)
-PROSE = One(
-    lambda value: "\n".join(map(printable, str(value or "").replace("\t", "    ").splitlines())),
-    lambda text: text.strip(),
-)
+PROSE = One(lambda value: "\n".join(map(printable, str(value or "").replace("\t", "    ").splitlines())), str.strip)
 LITERAL = One(_show_literal, _read_literal)
 WORDS = Lines(TEXT)
 # Spaces at either end of a pattern are part of it.
