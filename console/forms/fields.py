@@ -57,7 +57,7 @@ class PairsField(forms.CharField):
 
     def clean(self, value: Any) -> dict[str, str]:
         pairs = {}
-        for number, line in enumerate(super().clean(value).splitlines(), 1):
+        for number, line in enumerate(super().clean(value).split("\n"), 1):
             name, separator, text = (part.strip() for part in line.partition(self.separator))
             if not line.strip():
                 continue

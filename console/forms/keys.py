@@ -84,7 +84,7 @@ class KeyForm(KeyNameForm):
         return {name.removeprefix(prefix): self[name] for name in self.fields if name.startswith(prefix)}
 
     def changes(self) -> dict[str, Any]:
-        """Only what was edited, so that what someone else changed meanwhile stays."""
+        """Only what was edited, since a field cannot show all that the API can set, such as part of a second."""
         values, edited = self.cleaned_data, self.changed_data
         changes = {name: values[name] for name in edited if not name.startswith(key_identity.PREFIX)}
         if len(changes) < len(edited) and values["identity.mode"]:

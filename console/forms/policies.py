@@ -6,6 +6,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from console.forms.fields import DescribedChoices, code_area
+from console.forms.rule import values
 from firewall.engine import schema
 from firewall.engine.jsontext import JsonObject
 from firewall.packs import catalogue
@@ -81,6 +82,9 @@ class PolicySettingsForm(forms.Form):
         widget=forms.Textarea({"rows": 2}),
         help_text="Replaces the block message, which names the tool and the rule. For agents that customers talk to.",
     )
+
+    def clean_public_message(self) -> Any:
+        return values.PROSE.read(self.cleaned_data["public_message"], self.initial.get("public_message", ""))
 
 
 class ImportForm(forms.Form):

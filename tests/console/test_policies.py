@@ -107,6 +107,15 @@ def test_settings_merge_with_a_rule_change_but_not_with_another_settings_change(
     assert (latest().name, latest().default_verdict, latest().rule_count) == ("Main", "deny", 3)
 
 
+def test_saving_the_settings_keeps_the_line_breaks_of_a_message(console, url, policy, developer):
+    policies.update_policy(policy, {"public_message": "Sorry.\nAsk support."}, actor=developer)
+    page = url("policy_settings", policy.id)
+
+    console.post(page, form_data(console.get(page), "policy-settings") | {"name": "Renamed"})
+
+    assert (definition(latest()).name, definition(latest()).public_message) == ("Renamed", "Sorry.\nAsk support.")
+
+
 def test_a_sample_call_is_explained_and_can_be_kept_and_removed(console, url, policy):
     page = url("policy_test", policy.id)
     judged = console.post(page, {"tool_name": "shell.exec", "stage": "mcp", "arguments": '{"n": 1.5}', "role": "ops"})
