@@ -1,14 +1,14 @@
-"""Cursor paging for lists that grow, newest first."""
+"""The links between the pages of a list, and cursor paging for lists that grow, newest first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django import forms
 from django.core.exceptions import BadRequest
+from django.core.paginator import Page as NumberedPage
 from django.db.models import BigIntegerField, Model, Q, QuerySet
 from django.http import HttpRequest
-from django.utils.http import urlencode
 
 PAGE_SIZE = 50
 
@@ -46,8 +46,18 @@ def page_of(request: HttpRequest, rows: QuerySet[M], list_url: str, *, search_in
         rows = rows.filter(pk__lt=before)
     found = list(rows.order_by("-pk")[: PAGE_SIZE + 1])
     shown = found[:PAGE_SIZE]
+    links = pager(request, list_url, "before", shown[-1].pk if len(found) > PAGE_SIZE else None)
+    return Page(shown, query, **links)
 
-    kept = {"q": query} if query else {}
-    next_url = f"{list_url}?{urlencode({**kept, 'before': shown[-1].pk})}" if len(found) > PAGE_SIZE else ""
-    first_url = f"{list_url}?{urlencode(kept)}" if before else ""
-    return Page(shown, query, next_url, first_url)
+
+def pager(request: HttpRequest, list_url: str, parameter: str, following: object | None) -> dict[str, str]:
+    """`next_url` and `first_url`, each empty where it has no use. They keep the request's other parameters."""
+    query = request.GET.copy()
+    is_later_page = bool(query.pop(parameter, None))
+    first_url = f"{list_url}?{query.urlencode()}".removesuffix("?") if is_later_page else ""
+    query[parameter] = str(following)
+    return {"next_url": f"{list_url}?{query.urlencode()}" if following else "", "first_url": first_url}
+
+
+def numbered_pager(request: HttpRequest, list_url: str, page: "NumberedPage[Any]") -> dict[str, str]:
+    return pager(request, list_url, "page", page.number + 1 if page.has_next() else None)

@@ -13,6 +13,7 @@ from console import links
 from console.forms.mcp_servers import AUTH_LABELS
 from console.snippets import mcp as mcp_snippets
 from console.views.access import WorkspaceRequest, fetch, requires
+from console.views.paging import numbered_pager
 from console.views.responses import errors_as_messages, redirect_to, url_of, wants_fragment
 from firewall.models import McpServer, PinnedTool
 from firewall.services.servers import mcp_servers, pin_reading, pins
@@ -44,8 +45,7 @@ def server_detail(request: WorkspaceRequest, server_id: int, pin_id: int | None 
         "skill": request.workspace.skills.filter(name=server.name).first(),
         "changes": [_Shown(tool) for tool in server.tools.filter(is_waiting=True)[:_CHANGES_SHOWN]],
         "tools": [_Shown(tool) for tool in page],
-        "next_url": f"{own_url}?page={page.next_page_number()}" if page.has_next() else "",
-        "first_url": own_url if page.has_previous() else "",
+        **numbered_pager(request, own_url, page),
         "snippets": mcp_snippets.for_gateway(links.origin(request), server),
     }
     return render(request, "servers/detail.html", context)

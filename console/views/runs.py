@@ -10,7 +10,7 @@ from console.forms.run_queries import RunQuery, TimelineQuery
 from console.presentation import charts
 from console.presentation.event_links import LogLinks, facet_of
 from console.views.access import WorkspaceRequest, requires
-from console.views.paging import PAGE_SIZE
+from console.views.paging import PAGE_SIZE, pager
 from console.views.responses import errors_as_bad_request
 from firewall.services.rules.names import rule_names
 from firewall.services.spend import reports, run_details, runs
@@ -31,7 +31,7 @@ def run_list(request: WorkspaceRequest) -> HttpResponse:
         "is_filtered": arguments["wanted"] != runs.RunFilter(),
         "by_cost": arguments["order"] == "cost",
         "unpriced": reports.unpriced_models(workspace_id),
-        **_pager(request, run_queries.cursor_text(cursor)),
+        **pager(request, request.path, "cursor", run_queries.cursor_text(cursor)),
     }
     return render(request, "runs/list.html", context)
 
@@ -55,7 +55,7 @@ def run_detail(request: WorkspaceRequest, run: int) -> HttpResponse:
         # Every request offers its tools again, which says nothing of how the run went.
         "steps": [step for step in steps if not (step.event and step.event.is_offer)],
         "rule_names": rule_names(workspace_id, rule_ids),
-        **_pager(request, cursor),
+        **pager(request, request.path, "cursor", cursor),
     }
     return render(request, "runs/detail.html", context)
 
@@ -67,12 +67,3 @@ def _headline_cap(run: runs.RunSummary, caps: list[run_details.Cap]) -> run_deta
 
 def _in_order(outcomes: Counter[str]) -> list[tuple[str, int]]:
     return [(name, outcomes[name]) for name in charts.OUTCOMES if outcomes[name]]
-
-
-def _pager(request: WorkspaceRequest, cursor: object | None) -> dict[str, str]:
-    query = request.GET.copy()
-    is_later_page = query.pop("cursor", None)
-    first_url = f"{request.path}?{query.urlencode()}"
-    query["cursor"] = str(cursor)
-    next_url = f"{request.path}?{query.urlencode()}"
-    return {"next_url": next_url if cursor else "", "first_url": first_url if is_later_page else ""}

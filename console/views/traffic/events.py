@@ -13,6 +13,7 @@ from console.presentation import display
 from console.presentation.display import as_text
 from console.presentation.event_links import RANGES, LogLinks
 from console.views.access import WorkspaceRequest, fetch_event, requires
+from console.views.paging import PAGE_SIZE
 from console.views.responses import errors_as_bad_request, query_of, url_of, wants_fragment
 from firewall import event_ids
 from firewall.engine.sentences import money
@@ -24,7 +25,6 @@ from firewall.services.events.records import EventRecord
 from firewall.services.rules.names import rule_names
 from workspaces.models import Role
 
-PAGE_SIZE = 50
 MAX_NEW = 99
 MAX_TOOLS_SHOWN = 200
 _TOOLBAR = ("tool_name", "verdict", "surface", "since")

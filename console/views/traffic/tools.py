@@ -10,6 +10,7 @@ from django.shortcuts import render
 from console.forms.tools import ToolFilterForm
 from console.presentation.display import indented
 from console.views.access import WorkspaceRequest, fetch, requires
+from console.views.paging import PAGE_SIZE, numbered_pager
 from console.views.responses import errors_as_messages, query_of, redirect_to, url_of, wants_fragment
 from firewall.models import Key
 from firewall.services.policies import policies
@@ -17,8 +18,6 @@ from firewall.services.rules import shortcuts
 from firewall.services.tools import coverage, discovered
 from firewall.services.tools.coverage import Coverage
 from workspaces.models import Role
-
-PAGE_SIZE = 50
 
 
 @requires(Role.MEMBER)
@@ -73,9 +72,6 @@ def _render_list(request: WorkspaceRequest, found: Coverage, detail: dict[str, A
     form = ToolFilterForm(request.GET)
     page = Paginator(form.select(found) if form.is_valid() else [], PAGE_SIZE).get_page(request.GET.get("page"))
     discovered.describe(list(page))
-    query = request.GET.copy()
-    query.pop("page", None)
-    first_url = f"{url_of(request, 'tool_list')}?{query.urlencode()}"
     context = detail | {
         "form": form,
         "found": found,
@@ -83,7 +79,6 @@ def _render_list(request: WorkspaceRequest, found: Coverage, detail: dict[str, A
         "keys": Key.objects.filter(workspace=request.workspace).order_by("name"),
         "query": query_of(request),
         "max_tools": discovered.MAX_TOOLS,
-        "first_url": first_url if page.has_previous() else None,
-        "next_url": f"{first_url}&page={page.number + 1}" if page.has_next() else None,
+        **numbered_pager(request, url_of(request, "tool_list"), page),
     }
     return render(request, "tools/list.html", context, status=200 if form.is_valid() else 400)
