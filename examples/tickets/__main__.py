@@ -23,9 +23,8 @@ def throwaway_callgate() -> Iterator[tuple[str, str]]:
     env = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
     with tempfile.TemporaryDirectory(prefix="callgate-tickets-") as data:
         account = ["--workspace", "Tickets", "--email", "owner@example.com", "--password", secrets.token_hex()]
-        token = json.loads(subprocess.check_output([*CALLGATE, "bootstrap", "--data", data, *account], env=env))[
-            "token"
-        ]
+        printed = subprocess.check_output([*CALLGATE, "bootstrap", "--data", data, *account], env=env)
+        token = json.loads(printed)["token"]
         serve = [*CALLGATE, "serve", "--data", data, "--port", "0", "--no-tasks"]
         with subprocess.Popen(serve, env=env, stdout=subprocess.PIPE, text=True) as server:
             try:
