@@ -7,26 +7,10 @@ from firewall.engine.shell.line import Command
 from firewall.engine.shell.marks import UNKNOWN, as_typed, find_mark, find_unknown
 from firewall.engine.shell.options import Options, valued, values_of
 from firewall.engine.shell.reader import line_in
+from firewall.engine.shell.transfers import FETCHERS, RSYNC
 from firewall.engine.shell.wrappers import SSH_OPTIONS
 from firewall.engine.truth import Context
 
-_CURL = valued(
-    "A b c C d D e E F H K m o P Q r t T u U w x X y Y z url proxy preproxy socks4 socks4a socks5 socks5-hostname"
-    " doh-url resolve connect-to header proxy-header request request-target data data-raw data-binary data-ascii"
-    " data-urlencode json form form-string url-query output output-dir user proxy-user user-agent referer cookie"
-    " cookie-jar upload-file write-out dump-header config range continue-at max-time connect-timeout max-redirs"
-    " max-filesize retry retry-delay retry-max-time limit-rate speed-limit speed-time keepalive-time cacert capath"
-    " cert cert-type key key-type pass ciphers proto proto-redir proto-default tls-max noproxy interface unix-socket"
-    " oauth2-bearer aws-sigv4 netrc-file trace trace-ascii stderr time-cond variable parallel-max pinnedpubkey"
-)
-_WGET = valued(
-    "a A B D e i I l o O P Q R t T U w X output-document output-file append-output directory-prefix input-file tries"
-    " timeout wait waitretry user-agent header post-data post-file method body-data body-file user password level"
-    " http-user http-password referer accept reject domains limit-rate progress ca-certificate execute cut-dirs"
-    " load-cookies save-cookies max-redirect connect-timeout read-timeout dns-timeout secure-protocol"
-)
-# Each operand of these is a URL, with or without its scheme.
-_FETCHERS = {"curl": _CURL, "wget": _WGET, "wget2": _WGET, "aria2c": valued("d o x s j i k dir out header")}
 _PROXY_OPTIONS = ("url", "x", "proxy", "preproxy", "socks4", "socks4a", "socks5", "socks5-hostname", "doh-url")
 _NETCAT = valued("c e I i M m O o P p q s T V w X x proxy proxy-type exec sh-exec wait")
 _HTTPIE = valued("a A o p auth auth-type output print session timeout verify proxy")
@@ -43,7 +27,7 @@ _DIALLERS: dict[str, Options] = {
 # These name a host in an option.
 _CLIENTS = frozenset({"psql", "pg_dump", "mysql", "mysqldump", "mariadb", "redis-cli", "mongo", "mongosh"})
 _HOST_OPTION = valued("h host c e d U u p P")
-_COPIERS = {"scp": valued("c F i J l o P S"), "rsync": valued("e rsh exclude include filter f")}
+_COPIERS = {"scp": valued("c F i J l o P S"), "rsync": RSYNC}
 _GIT = valued("C c b o branch origin depth")
 _GIT_TRANSFERS = frozenset({"clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule", "archive"})
 # These reach any argument that is a URL.
@@ -51,7 +35,7 @@ _URL_TAKERS = frozenset(
     {"pip", "pip3", "uv", "npm", "npx", "pnpm", "yarn", "svn", "hg", "ffmpeg", "open", "xdg-open", "kubectl", "helm"}
 )
 _OTHERS = frozenset({"git", "socat", "openssl", "nmap"})
-_PROGRAMS = frozenset({*_FETCHERS, *_DIALLERS, *_CLIENTS, *_COPIERS, *_URL_TAKERS, *_OTHERS})
+_PROGRAMS = frozenset({*FETCHERS, *_DIALLERS, *_CLIENTS, *_COPIERS, *_URL_TAKERS, *_OTHERS})
 
 _MENTION = re.compile(rf"/dev/(?:tcp|udp)/|\b(?:{'|'.join(sorted(_PROGRAMS))})\b")
 _URL = re.compile(r"(?:--[\w-]+=)?(?:git\+)?((?!file:)[A-Za-z][\w+.-]{0,31}://.*)", re.DOTALL)
@@ -95,7 +79,7 @@ def _places(command: Command) -> Iterator[str]:
     program, args = command.program, command.args
     if command.reads or command.writes:
         yield from _captured(_SOCKET_FILE, [*command.reads, *command.writes])
-    if program in _FETCHERS:
+    if program in FETCHERS:
         yield from _fetched(program, args)
     elif program in _DIALLERS:
         yield from _dialled(program, args)
@@ -117,7 +101,7 @@ def _places(command: Command) -> Iterator[str]:
 
 
 def _fetched(program: str, args: list[str]) -> Iterator[str]:
-    options, operands = _FETCHERS[program].read(args)
+    options, operands = FETCHERS[program].read(args)
     yield from (operand for operand in operands if not operand.lower().startswith("file:"))
     if program == "curl":
         yield from values_of(options, _PROXY_OPTIONS)

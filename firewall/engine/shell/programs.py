@@ -31,11 +31,11 @@ def is_the_usual(path: str) -> bool:
     return "/" not in path or bool(_is_installed(normalised(path)))
 
 
-def runs_its_input(program: str, args: list[str]) -> bool:
-    """Whether an interpreter takes its code from a pipe or from another command's output, as with `-`."""
+def script_of(program: str, args: list[str]) -> str:
+    """The file that an interpreter runs: `-` for code from a pipe or another command's output, or else empty."""
     options, operands = (_PYTHON_OPTIONS if program.startswith("py") else _INTERPRETER_OPTIONS).read(args, leading=0)
     if code := values_of(options, _INLINE_CODE):
-        return any(COMPUTED in text and not text.strip(UNKNOWN) for text in code)
+        return "-" if any(COMPUTED in text and not text.strip(UNKNOWN) for text in code) else ""
     if values_of(options, ("m", "p", "n", "print", "version", "V")):
-        return False
-    return not operands or operands[0].startswith(("/dev/stdin", "/dev/fd/"))
+        return ""
+    return "-" if not operands or operands[0].startswith(("/dev/stdin", "/dev/fd/")) else operands[0]

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from msgspec import structs
 
-from firewall.engine.shell import finding, programs
+from firewall.engine.shell import finding, programs, transfers
 from firewall.engine.shell.builtins import CHANGE_VARIABLES, changes, directories_after
 from firewall.engine.shell.launches import Launch, launches, may_launch
 from firewall.engine.shell.line import Command, Line
@@ -19,10 +19,7 @@ from firewall.engine.shell.variables import Values
 from firewall.engine.shell.walk import Streams, Walk
 from firewall.engine.truth import Context
 
-# A `find` that deletes is listed under this name too, as a recursive removal of what it finds.
-FIND_DELETE = "find -delete"
-
-_HAVE_EFFECTS = CHANGE_VARIABLES | FORESEEN | finding.REMOVERS | {"alias", "hash", "pwd"}
+_HAVE_EFFECTS = {*CHANGE_VARIABLES, *FORESEEN, *finding.REMOVERS, *transfers.FETCHERS, "alias", "hash", "pwd", "rsync"}
 _NO_STREAMS = Streams()
 _IDLE_COMMANDS = ("", "cat", "true", ":")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
@@ -44,8 +41,12 @@ def _read_argument(value: str | list[object], context: Context) -> Line:
         return read_line([str(word) for word in value], context.working_directory)
     arguments = context.payload.value
     # Some tools take the program in `command` and the rest of the line in `args`.
-    if isinstance(arguments, dict) and isinstance(arguments.get("args"), list) and arguments.get("command") == value:
-        value = f"{value} {shlex.join(map(str, arguments['args']))}"
+    if (
+        isinstance(arguments, dict)
+        and arguments.get("command") == value
+        and isinstance(rest := arguments.get("args"), list | str)
+    ):
+        value = f"{value} {rest if isinstance(rest, str) else shlex.join(map(str, rest))}"
     return read_line(value, context.working_directory)
 
 
@@ -65,6 +66,10 @@ def read_line(command: str | Sequence[str], cwd: str = "") -> Line:
     line.programs = frozenset([command.program for command in line.commands])
     line.has_unknown_program = bool(find_mark("".join(line.programs)))
     return line
+
+
+def _spanning(first: range, second: range) -> range:
+    return range(min(first.start, second.start), max(first.stop, second.stop)) if first and second else first or second
 
 
 class _Reader(Walk):
@@ -113,7 +118,7 @@ class _Reader(Walk):
             environment = [(each.name, self.expander.assigned(each)) for each in command.assignments]
             printouts = {self._run_with(environment, argv, streams, start) for argv in possibilities if argv}
             output = printouts.pop() if len(possibilities) == 1 else COMPUTED
-        return self.written(outputs, output) if outputs else output
+        return self.written(outputs, output, self.fed_since(start, streams).start) if outputs else output
 
     def assign(self, name: str, values: Values) -> None:
         self.variables.set(name, values)
@@ -143,18 +148,25 @@ class _Reader(Walk):
         self.spend(len(argv) + len(streams.reads) + len(streams.writes))
         command = Command(program, path, args, self.variables.get("PWD"), streams.fed_by, streams.reads, streams.writes)
         command.at = self.at
-        if programs.is_interpreter(program) and programs.runs_its_input(program, args):
+        script = programs.script_of(program, args) if programs.is_interpreter(program) else ""
+        if script == "-":
             command.args, command.fed_by = [*args, "-"], self.fed_since(start, streams)
+        elif script and (source := self.source_of(script)):
+            command.args, command.fed_by = [*args, "-"], _spanning(command.fed_by, source)
         elif self.files and any(arg.startswith("/dev/fd/") for arg in args):
             command.fed_by = self.fed_since(start, streams)
+        for file in streams.reads:
+            command.fed_by = _spanning(command.fed_by, self.source_of(file))
         self.commands.append(command)
         if path in self.functions:
             self._call(path, (ITEM_BREAK.join(args),), streams)
             streams = structs.replace(streams, stdin=streams.stdin and streams.stdin + COMPUTED)
         if not program.isascii() and find_unknown(program):
             self._run_unknown_program(command, streams, start)
-        elif "/" in path and (script := self.contents(path)) is not None:
-            self._launch(Launch(line=script, parameters=argv), streams, start)
+        elif "/" in path and (text := self.contents(path)) is not None:
+            self._launch(Launch(line=text, parameters=argv), streams, start)
+        elif "/" in path and path.endswith((".sh", ".bash")) and self.source_of(path):
+            self._launch(Launch(["sh", *argv]), streams, start)
         output = self._effects(command, streams) if program in _HAVE_EFFECTS else COMPUTED
         if may_launch(program, args):
             output = self._launch_all(command, streams, start) or output
@@ -184,11 +196,14 @@ class _Reader(Walk):
         elif program == "hash" and "-p" in args:
             self.run_hidden()
         elif paths := self._found_and_deleted(command):
-            self.commands.append(
-                Command(FIND_DELETE, FIND_DELETE, ["-r", *paths], command.directories, incidental=True)
-            )
+            self._add_removal("find -delete", paths, command)
+        elif program == "rsync" and (paths := transfers.pruned_by_rsync(args)):
+            self._add_removal("rsync --delete", paths, command)
+        elif program in transfers.FETCHERS:
+            self.note_source(transfers.downloaded(program, args), len(self.commands) - 1)
         elif program == "tee":
-            self.written([arg for arg in args if not arg.startswith("-")], streams.stdin or COMPUTED)
+            files = [arg for arg in args if not arg.startswith("-")]
+            self.written(files, streams.stdin or COMPUTED, self.fed_since(len(self.commands) - 1, streams).start)
         elif program == "pwd" and len(command.directories) == 1:
             return command.directories[0]
         if program not in FORESEEN or not programs.is_the_usual(command.path):
@@ -196,6 +211,10 @@ class _Reader(Walk):
         output = printed(program, args, streams.stdin, self.spend)
         self.spend(len(output))
         return output
+
+    def _add_removal(self, name: str, paths: list[str], command: Command) -> None:
+        """Lists the command once more, under a name that rules can tell from its other uses."""
+        self.commands.append(Command(name, name, ["-r", *paths], command.directories, incidental=True, at=command.at))
 
     def _found_and_deleted(self, command: Command) -> list[str]:
         if command.program == "find":
@@ -222,6 +241,9 @@ class _Reader(Walk):
         place = len(self.commands)
         self.spend(sum(map(len, command.args)) + len(streams.stdin or ""))
         launched = launches(command.program, command.args, streams.stdin, self.spend)
+        # `sh -n` only checks a script's syntax.
+        for launch in launched if command.args[:1] != ["-n"] else ():
+            command.fed_by = _spanning(command.fed_by, self.source_of(launch.file))
         outputs = [self._launch(launch, streams, start) for launch in launched]
         if any(COMPUTED in (launch.line or "") for launch in launched):
             command.fed_by = range(self.fed_since(start, streams).start, place - 1)

@@ -46,6 +46,8 @@ class Walk(ABC):
         self.functions: dict[str, list[Node]] = {}
         # What the line has itself put in files, process substitutions included.
         self.files: dict[str, str] = {}
+        # The commands, by their places, whose output the line has put in each file.
+        self.sources: dict[str, range] = {}
         self.depth = 0
         self.at = 0
         self.expander = Expander(self.variables, self._substitute, self.run_hidden, self.spend)
@@ -128,8 +130,24 @@ class Walk(ABC):
     def contents(self, file: str) -> str | None:
         return self.files.get(normalised(file)) if self.files else None
 
-    def written(self, files: list[str], text: str) -> str:
+    def source_of(self, file: str) -> range:
+        places = self._places(file) if file and self.sources else ()
+        return next((self.sources[place] for place in places if place in self.sources), range(0))
+
+    def note_source(self, files: list[str], start: int) -> None:
+        """The files hold the output of the commands from `start` on, after whatever they held."""
+        for place in (place for file in files if file != "/dev/null" for place in self._places(file)):
+            earlier = self.sources.get(place)
+            self.sources[place] = range(earlier.start if earlier else start, len(self.commands))
+
+    def _places(self, file: str) -> list[str]:
+        directories = self.variables.get("PWD")
+        self.spend(len(file) * len(directories))
+        return [normalised(file, directory) for directory in directories]
+
+    def written(self, files: list[str], text: str, start: int) -> str:
         """Note what the files now hold. What is left for a pipe is unknown: any of them may lead back to it."""
+        self.note_source(files, start)
         for file in files:
             known = self.files.get(name := normalised(file), "")
             self.spend(len(known) + len(text))
@@ -166,7 +184,8 @@ class Walk(ABC):
         self.variables.enter()
 
     def _block(self, block: Block, streams: Streams) -> str:
-        self._expanding = (streams, len(self.commands))
+        start = len(self.commands)
+        self._expanding = (streams, start)
         # However many words an item turns into, the loop's variable holds one at a time.
         items = either(item.removeprefix(SEVERAL) for items in self.expander.arguments(block.words) for item in items)
         outputs: list[str] = []
@@ -185,7 +204,7 @@ class Walk(ABC):
                 for name in carried:
                     self.variables.set(name, (COMPUTED,))
                 self._branch(block, items, streams)
-        return self.written(outputs, output) if outputs else output
+        return self.written(outputs, output, self.fed_since(start, streams).start) if outputs else output
 
     def _branch(self, block: Block, items: tuple[str, ...], streams: Streams) -> tuple[str, list[str]]:
         self.variables.enter()

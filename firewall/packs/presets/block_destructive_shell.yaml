@@ -14,10 +14,20 @@ hazards:
   - &recursive_deletion
     program: [rm, find -delete]
     flags: [r|R|recursive]
-    args: [/, "~", /home, /etc, /usr, /var, /bin, /sbin, /lib, /lib32, /lib64, /boot, /dev, /proc, /sys, /opt, /srv,
+    args: &vital_folders
+          [/, "~", /home, /etc, /usr, /var, /bin, /sbin, /lib, /lib32, /lib64, /boot, /dev, /proc, /sys, /opt, /srv,
            /usr/bin, /usr/sbin, /usr/lib, /usr/lib64, /usr/include, /usr/share, /usr/local, /usr/local/bin,
            /usr/local/lib, /var/lib, /var/log, /etc/ssh, /etc/systemd, /Users, /System, /Library, /Applications,
            /Volumes, /private, /private/etc, /private/var, /boot/efi, /boot/grub, /c, /mnt/c, "C:"]
+  - &mirroring
+    program: rsync --delete
+    args: *vital_folders
+    named_files_only: true
+  # As in `rm -f /etc/*`: the machine needs the very files at the top of these.
+  - &emptying
+    program: [rm, shred]
+    args: [/etc, /bin, /sbin, /lib, /lib64, /boot, /usr/bin, /usr/sbin, /usr/lib, /usr/lib64]
+    named_files_only: true
   - &recursive_permissions
     program: [chmod, chown, chgrp]
     flags: [R|recursive]
@@ -48,7 +58,7 @@ policy:
     - label: Running a download, or code that cannot be read
       tool_name_glob: *shell_tools
       verdict: deny
-      message: Save the script to a file and read it first, or write the commands out in full, in valid Bash.
+      message: Save the script to a file and read it before a later call runs it, or write the commands out in full, in valid Bash.
       args_match:
         clauses:
           - {path: *shell_line, op: runs, value: [*download_to_shell, *download_to_interpreter]}
@@ -59,7 +69,7 @@ policy:
       message: Name the files to delete outright, and keep to the project's own folders.
       args_match:
         clauses:
-          - {path: *shell_line, op: runs, value: [*recursive_deletion, *recursive_permissions]}
+          - {path: *shell_line, op: runs, value: [*recursive_deletion, *mirroring, *emptying, *recursive_permissions]}
 
     - label: Formatting or overwriting a disk
       tool_name_glob: *shell_tools
@@ -78,8 +88,9 @@ policy:
         clauses:
           - path: $.commands[*]
             op: runs
-            value: &any_hazard [*download_to_shell, *download_to_interpreter, *recursive_deletion, *formatting,
-                                *recursive_permissions, *raw_write, *copy_to_disk, *redirect_to_disk, *repartitioning]
+            value: &any_hazard [*download_to_shell, *download_to_interpreter, *recursive_deletion, *mirroring,
+                                *emptying, *recursive_permissions, *formatting, *raw_write, *copy_to_disk,
+                                *redirect_to_disk, *repartitioning]
 
     - label: A destructive command typed into a terminal
       notes: >-
@@ -91,7 +102,7 @@ policy:
         clauses:
           - path: &typed $['input','chars']
             op: regex
-            value: (^|[\s;&|(/`'"\\])(r['"\\]*m|find|curl|wget|eval|base64|dd|mkfs\S*|diskutil|chmod|chown)['"]?[\s$]|/dev/
+            value: (^|[\s;&|(/`'"\\])(r['"\\]*m|find|rsync|curl|wget|eval|base64|dd|mkfs\S*|diskutil|chmod|chown)['"]?[\s$]|/dev/
           - {path: *typed, op: runs, value: *any_hazard}
 
   tests:

@@ -20,8 +20,13 @@ policy:
       message: Use --force-with-lease, which will not overwrite someone else's commits.
       args_match:
         clauses:
-          - {path: *shell_line, op: regex, value: '\s(-[a-z]*f|--force)'}
-          - {path: *shell_line, op: runs, value: {program: git, args: [push], flags: [f|force]}}
+          - any:
+              - all:
+                  - {path: *shell_line, op: regex, value: '\s(-[a-z]*f|--force)'}
+                  - {path: *shell_line, op: runs, value: {program: git, args: [push], flags: [f|force]}}
+              - all:
+                  - {path: *shell_line, op: regex, value: '\bpush\s[^\n;&|]*\s["'']?\+\w'}
+                  - {path: *shell_line, op: runs, value: {program: git, args: [push]}}
     - label: Publishing a package
       tool_name_glob: *shell_tools
       verdict: pending_approval
@@ -47,4 +52,5 @@ policy:
     - {tool_name: Bash, arguments: {command: git commit -m "Fix npm publish"}, expect: allow}
     - {tool_name: Bash, arguments: {command: npm run build && npm publish}, expect: pending_approval}
     - {tool_name: Bash, arguments: {command: git push -f origin main}, expect: deny}
+    - {tool_name: Bash, arguments: {command: git push origin +main}, expect: deny}
     - {tool_name: Bash, arguments: {command: rm -rf ~}, expect: deny}
