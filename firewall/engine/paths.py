@@ -29,6 +29,7 @@ class Doubt:
 
     JSON_TEXT: ClassVar["Doubt"]
     GAP: ClassVar["Doubt"]
+    TWIN: ClassVar["Doubt"]
 
     def __init__(self, value: str) -> None:
         self.value = value
@@ -36,6 +37,7 @@ class Doubt:
 
 Doubt.JSON_TEXT = Doubt("runs into a string that holds JSON")
 Doubt.GAP = Doubt("is not at hand")
+Doubt.TWIN = Doubt("is given twice, in different letter case")
 
 
 class Path:
@@ -89,12 +91,14 @@ class Path:
         """The selected values, and a `Doubt` for each reason that there may be others."""
         if not self.in_payload:
             return [self._of_caller(context) if self.is_caller else self._of_lookup(context)]
-        root, partial = context.payload.value, context.payload.partial
-        if self._first_names and type(root) is dict and not partial:
+        root = context.payload.value
+        if self._first_names and type(root) is dict and not context.payload.partial:
             found = []
             for name in self._first_names:
                 if name in root:
                     found.append(root[name])
+            if found and len(root) > len(found) and _has_twin(root, self._first_names, context):
+                found.append(Doubt.TWIN)
             if self._names or not found:
                 return found
         nodes = [root]
@@ -104,7 +108,7 @@ class Path:
                 nodes = _descendants(nodes)
             elif self._takes_lone_item and count == len(self._steps) and not self._query:
                 nodes = [[node] if _is_plain_value(node) else node for node in nodes]
-            nodes = _children(nodes, step, partial, doubts)
+            nodes = _children(nodes, step, context, doubts)
         if self._query:
             return self._run_query(self._query, nodes, context) + doubts
         return nodes + doubts
@@ -155,7 +159,8 @@ def _read_step(step: re.Match[str]) -> Step:
     return (step["name"],) if step["name"] else tuple(name[1:-1] for name in re.findall(_QUOTED, step["names"]))
 
 
-def _children(nodes: list[Any], step: Step, partial: bool, doubts: list[Any]) -> list[Any]:
+def _children(nodes: list[Any], step: Step, context: Context, doubts: list[Any]) -> list[Any]:
+    partial = context.payload.partial
     children: list[Any] = []
     for node in nodes:
         if isinstance(node, dict):
@@ -165,6 +170,8 @@ def _children(nodes: list[Any], step: Step, partial: bool, doubts: list[Any]) ->
                         children.append(node[name])
                     elif partial and is_marked(node):
                         doubts.append(Doubt.GAP)
+                if _has_twin(node, step, context):
+                    doubts.append(Doubt.TWIN)
             elif step is None and partial and is_marked(node):
                 children += (child for key, child in node.items() if not is_marked(key))
                 doubts.append(Doubt.GAP)
@@ -184,6 +191,24 @@ def _children(nodes: list[Any], step: Step, partial: bool, doubts: list[Any]) ->
             elif holds_json(node):
                 doubts.append(Doubt.JSON_TEXT)
     return children
+
+
+def _has_twin(node: dict[str, Any], names: tuple[str, ...], context: Context) -> bool:
+    """Whether one of the names is also there in other letter case, with another value. Go's decoder takes the last."""
+    if node.keys().isdisjoint(names):
+        return False
+    twins: dict[str, list[str]] | None = context.parsed.get(("twins", id(node)))
+    if twins is None:
+        twins = context.parsed["twins", id(node)] = {}
+        if len(set(map(str.casefold, node))) < len(node):
+            for key in node:
+                twins.setdefault(key.casefold(), []).append(key)
+    return bool(twins) and any(
+        twin not in names and node[twin] != node[name]
+        for name in names
+        if name in node
+        for twin in twins[name.casefold()]
+    )
 
 
 def _is_plain_value(node: Any) -> bool:

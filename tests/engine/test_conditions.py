@@ -5,6 +5,25 @@ from tests.engine.helpers import AWS_KEY, AWS_SECRET, clause, truth, truth_of
 
 
 @pytest.mark.parametrize(
+    ("path", "arguments", "expected"),
+    [
+        ("$.task", {"task": "ls", "Task": "rm"}, None),
+        ("$.task", {"task": "rm", "TASK": "ls"}, None),
+        ("$.task", {"task": "ls", "ta\u017f\u212a": "rm"}, None),
+        ("$.a[*].task", {"a": [{"task": "ls", "Task": "rm"}]}, None),
+        ("$.a.task", {"a": {"task": "ls"}, "A": {"task": "rm"}}, None),
+        ("$..task", {"a": {"task": "ls", "Task": "rm"}}, None),
+        ("$.task", {"task": "ls", "Task": "ls"}, True),
+        ("$.task", {"task": "ls", "id": 1, "ID": 2}, True),
+        ("$['task','Task']", {"task": "rm", "Task": "mv"}, False),
+        ("$.task", {"Task": "ls"}, False),
+    ],
+)
+def test_a_name_that_is_also_given_in_other_letter_case_is_unsure(path, arguments, expected):
+    assert truth(clause(path, "eq", "ls"), arguments) is expected
+
+
+@pytest.mark.parametrize(
     ("op", "operand", "value", "expected"),
     [
         ("eq", 500, "500", True),
