@@ -7,7 +7,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, IdField, StrictSerializer
+from console.api.base import Collection, StrictSerializer
+from console.api.fields import IdField
 from firewall.engine import jsontext
 from firewall.models import Approval
 from firewall.models.approvals import Status

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import Http404
+from django.http import Http404, HttpRequest
 from rest_framework import mixins, serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import SAFE_METHODS
@@ -31,17 +31,13 @@ class StrictSerializer(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
-class IdField(serializers.IntegerField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(min_value=1, max_value=2**63 - 1, **options)
-
-
-class LinesField(serializers.ListField):
-    def __init__(self) -> None:
-        super().__init__(child=serializers.CharField(), required=False)
-
-
 class ApiView(GenericAPIView[Any]):
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        if "Transfer-Encoding" in request.headers:
+            # A body that comes in chunks has no length, and DRF would take it for an empty one.
+            request.META["CONTENT_LENGTH"] = "-1"
+        return super().initialize_request(request, *args, **kwargs)
+
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
         response["Cache-Control"] = "no-store"
         return super().finalize_response(request, response, *args, **kwargs)
@@ -97,15 +93,6 @@ class Collection(mixins.ListModelMixin, mixins.RetrieveModelMixin, ViewSetMixin,
     """Lists and shows. A subclass adds `create`, `partial_update` and `destroy`, each calling a service."""
 
     lookup_value_regex = "[0-9]{1,18}"
-
-
-def number_in(data: Any, name: str) -> int | None:
-    """An id, version or position that a body or query string may give."""
-    try:
-        number: int | None = IdField(allow_null=True).run_validation(data.get(name))
-    except serializers.ValidationError:
-        raise ValidationError({name: "Give a whole number above 0."}) from None
-    return number
 
 
 def _actor_of(request: Request) -> Membership:

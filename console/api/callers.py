@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.base import Collection, StrictSerializer
+from console.api.codec import FileParser
 from console.downloads import callers as caller_downloads
 from firewall.models import KnownCaller
 from firewall.services.callers import callers, files
@@ -69,13 +70,10 @@ class Callers(Collection):
         return Response(status=204)
 
     @extend_schema(parameters=[ImportQuery], request={"text/csv": OpenApiTypes.STR}, responses=ImportSummary)
-    @action(detail=False, methods=["post"], url_path="import", url_name="import")
+    @action(detail=False, methods=["post"], url_path="import", url_name="import", parser_classes=[FileParser])
     def import_file(self, request: Request) -> Response:
         """The body is a CSV file. It is imported whole or not at all."""
-        query = self.queried(ImportQuery)
-        if request.content_type.startswith("multipart/"):
-            raise serializers.ValidationError({"file": "Send the file itself as the body: curl --data-binary @FILE."})
-        data = request.stream.read(files.MAX_FILE_BYTES + 1) if request.stream else b""
+        query, data = self.queried(ImportQuery), request.data.get("file", b"")
         if query.pop("dry_run"):
             return Response(files.preview(self.actor.workspace_id, data, **query).summary())
         return Response(files.import_callers(data, actor=self.actor, **query).summary())

@@ -1,10 +1,11 @@
-"""JSON in and out, read the way the firewall reads it."""
+"""Bodies in and out: JSON, read the way the firewall reads it, and files to import."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
 from django.conf import settings
-from rest_framework.exceptions import APIException, ParseError
+from rest_framework.exceptions import APIException, ParseError, ValidationError
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
@@ -19,6 +20,13 @@ class TooLarge(APIException):
     default_detail = f"The body is over the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MB."
 
 
+def _read(stream: IO[bytes]) -> bytes:
+    body = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+    if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        raise TooLarge
+    return body
+
+
 class JsonParser(BaseParser):
     """Gives an object whose fractions are `Decimal`. A repeated key is refused, except in a call's `arguments`."""
 
@@ -27,11 +35,8 @@ class JsonParser(BaseParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> jsontext.JsonObject:
-        body = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
-        if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            raise TooLarge
         try:
-            document, repeats = jsontext.loads(body.removeprefix(b"\xef\xbb\xbf"))
+            document, repeats = jsontext.loads(_read(stream).removeprefix(BOM_UTF8) or b"{}")
         except jsontext.JsonError as error:
             raise ParseError(f"The body is not valid JSON: {error}.") from None
         if not isinstance(document, dict):
@@ -39,6 +44,19 @@ class JsonParser(BaseParser):
         if repeats and len(repeats) > len(list(jsontext.ambiguous_in(document.get("arguments")))):
             raise ParseError("The body repeats a key.")
         return document
+
+
+class FileParser(BaseParser):
+    """Gives the body as it came, under `file`."""
+
+    media_type = "*/*"
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> dict[str, bytes]:
+        if media_type and media_type.startswith("multipart/"):
+            raise ValidationError({"file": "Send the file itself as the body: curl --data-binary @FILE."})
+        return {"file": _read(stream)}
 
 
 class JsonRenderer(BaseRenderer):

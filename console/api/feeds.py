@@ -36,9 +36,7 @@ class _Feed(WorkspaceView):
     pagination_class = None
 
     def start(self, parts: int) -> list[int]:
-        """A misspelt parameter is refused: ignoring it would send everything again."""
-        if set(self.request.query_params) - {"cursor", "limit"}:
-            raise ValidationError("A feed takes `cursor` and `limit`, and no filter.")
+        self.refuse_unknown_filters(["cursor", "limit"])
         numbers = (self.request.query_params.get("cursor") or "-".join("0" * parts)).split("-")
         if len(numbers) != parts or not all(re.fullmatch("[0-9]{1,19}", n) and int(n) < MAX_ID for n in numbers):
             raise ValidationError({"cursor": "Give the `cursor` of an earlier reply from this feed."})

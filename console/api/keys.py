@@ -5,7 +5,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, IdField, LinesField, StrictSerializer
+from console.api.base import Collection, StrictSerializer
+from console.api.fields import IdField, LinesField
 from console.forms.query_strings import whole_number
 from firewall.models import Key
 from firewall.models.identity import IdentityMode, IdentitySettings

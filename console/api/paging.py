@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from rest_framework import serializers
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,23 +10,14 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from console import links
-from console.forms.query_strings import whole_number
+from console.api.fields import number_in
 
 DEFAULT_LIMIT = 100
 MAX_LIMIT = 500
 
 
-def _parameter(request: Request, name: str, default: int) -> int:
-    text = request.query_params.get(name)
-    if text is None:
-        return default
-    if not (number := whole_number(text)):
-        raise serializers.ValidationError({name: "Give a whole number above 0."})
-    return number
-
-
 def limit_of(request: Request) -> int:
-    return min(_parameter(request, "limit", DEFAULT_LIMIT), MAX_LIMIT)
+    return min(number_in(request.query_params, "limit") or DEFAULT_LIMIT, MAX_LIMIT)
 
 
 def page(request: Request, results: Any, cursor: object | None) -> Response:
@@ -43,7 +33,7 @@ class IdPagination(BasePagination):
 
     def paginate_queryset(self, queryset: Any, request: Request, view: APIView | None = None) -> list[Any]:
         self.request = request
-        limit, cursor = limit_of(request), _parameter(request, "cursor", 0)
+        limit, cursor = limit_of(request), number_in(request.query_params, "cursor") or 0
         if not isinstance(queryset, QuerySet):
             self.cursor = cursor + limit if len(queryset) > cursor + limit else None
             return list(queryset[cursor : cursor + limit])

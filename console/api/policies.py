@@ -12,15 +12,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, IdField, StrictSerializer, number_in
+from console.api.base import Collection, StrictSerializer
+from console.api.codec import FileParser
+from console.api.fields import IdField, number_in
 from console.api.policy_documents import policy_json, warnings_json
-from console.api.shapes.parts import (
-    TEXT,
-    json_body,
-    list_of,
-    object_of,
-    page_of,
-)
+from console.api.shapes.parts import TEXT, json_body, list_of, object_of, page_of
 from console.api.shapes.policies import POLICY, WARNING
 from console.downloads import policies as policy_downloads
 from firewall.engine.jsontext import JsonObject
@@ -168,14 +164,14 @@ class Policies(Collection):
         )
 
     @extend_schema(operation_id="firewall_policies_import_new", request=_FILE, responses={201: POLICY})
-    @action(detail=False, methods=["post"], url_path="import")
+    @action(detail=False, methods=["post"], url_path="import", parser_classes=[FileParser])
     def import_new(self, request: Request) -> Response:
         """The body is a YAML or JSON file."""
         policy = policies.create_policy(_uploaded(request), actor=self.actor, summary="Imported from a file")
         return self._reply(policy, 201)
 
     @extend_schema(parameters=[_VERSION], request=_FILE, responses={200: POLICY})
-    @action(detail=True, methods=["post"], url_path="import")
+    @action(detail=True, methods=["post"], url_path="import", parser_classes=[FileParser])
     def import_over(self, request: Request, pk: str) -> Response:
         """The body is a YAML or JSON file, which becomes the next version unless it changes nothing."""
         policy, version = self.get_object(), number_in(request.query_params, "version")
@@ -188,7 +184,7 @@ class Policies(Collection):
 
 def _uploaded(request: Request) -> JsonObject:
     try:
-        return files.read_policy(request.stream.read(files.MAX_FILE_BYTES + 1) if request.stream else b"").document
+        return files.read_policy(request.data.get("file", b"")).document
     except files.FileError as error:
         by_field: dict[str, Any] = {}
         for mistake in error.mistakes:

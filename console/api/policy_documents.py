@@ -1,8 +1,8 @@
 """Policies, rules and warnings as the API gives and takes them."""
 
 from firewall.engine.analyser import RuleWarning
-from firewall.engine.compiler import CompiledRule
 from firewall.engine.jsontext import JsonObject
+from firewall.engine.plans import CompiledRule
 from firewall.engine.problems import PolicyError, Problem
 from firewall.engine.schema import Policy as Definition
 from firewall.engine.validation import parse_policy, to_document

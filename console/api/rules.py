@@ -11,10 +11,12 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, StrictSerializer, number_in
+from console.api.base import Collection, StrictSerializer
+from console.api.fields import number_in
 from console.api.policy_documents import rule_json
 from console.api.shapes.parts import json_body, page_of
 from console.api.shapes.policies import RULE, RULE_CHANGES
+from firewall.engine.plans import CompiledRule
 from firewall.models import Policy, Rule
 from firewall.services.events import records
 from firewall.services.policies.loading import compiled
@@ -74,7 +76,7 @@ class Rules(Collection):
             row,
             dict(request.data),
             actor=self.actor,
-            position=None if position == self._reply(row.policy, row.pk).data["position"] else position,
+            position=None if position == _entry_of(row.policy, row.pk).position + 1 else position,
             expected_version=number_in(request.data, "policy_version"),
         )
         return self._reply(row.policy, row.pk)
@@ -95,7 +97,11 @@ class Rules(Collection):
         return self._reply(*shortcuts.allow_for_an_hour(event, actor=self.actor), 201)
 
     def _reply(self, policy: Policy, rule_id: int, status: int = 200) -> Response:
-        for entry in compiled(policy).rules:
-            if entry.rule.id == rule_id:
-                return Response(rule_json(policy, entry, self.actor), status)
-        raise Http404
+        return Response(rule_json(policy, _entry_of(policy, rule_id), self.actor), status)
+
+
+def _entry_of(policy: Policy, rule_id: int) -> CompiledRule:
+    for entry in compiled(policy).rules:
+        if entry.rule.id == rule_id:
+            return entry
+    raise Http404

@@ -7,17 +7,10 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import WorkspaceView, number_in
+from console.api.base import WorkspaceView
+from console.api.fields import number_in
 from console.api.policy_documents import draft_of
-from console.api.shapes.parts import (
-    INTEGER,
-    NULLABLE,
-    TEXT,
-    described,
-    json_body,
-    list_of,
-    object_of,
-)
+from console.api.shapes.parts import INTEGER, NULLABLE, TEXT, described, json_body, list_of, object_of
 from console.api.shapes.policies import POLICY
 from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.explain import TraceStep

@@ -10,7 +10,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import IdField, StrictSerializer, WorkspaceView
+from console.api.base import StrictSerializer, WorkspaceView
+from console.api.fields import IdField
 from console.api.policy_documents import draft_of
 from console.api.shapes import traffic as shapes
 from console.forms.event_filters import EventFilterForm

@@ -4,7 +4,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import Collection, LinesField, StrictSerializer
+from console.api.base import Collection, StrictSerializer
+from console.api.fields import LinesField
 from firewall.models import Upstream
 from firewall.services import upstreams
 from workspaces.models import Role

@@ -9,7 +9,8 @@ from rest_framework import mixins, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.api.base import ApiView, Collection, IdField, StrictSerializer, WorkspaceView
+from console.api.base import ApiView, Collection, StrictSerializer, WorkspaceView
+from console.api.fields import IdField
 from firewall.models import FirewallSettings
 from firewall.services.settings import update_settings
 from workspaces.models import ApiToken, AuditEntry, Membership, Role, User

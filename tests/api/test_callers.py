@@ -90,11 +90,6 @@ def test_a_mistake_names_its_row_and_changes_nothing(upload, data, message):
     assert message in upload(data)["error"]["message"] and directory() == {}
 
 
-def test_a_form_upload_to_the_api_is_told_how_to_send_the_file(api, admin):
-    reply = api(admin).post(f"{CALLERS}/import", CLEAN, content_type="multipart/form-data; boundary=x")
-    assert "--data-binary" in reply.json()["error"]["message"]
-
-
 def test_a_null_role_is_no_role(api, admin):
     assert api(admin).post(CALLERS, {"user": "ann", "role": None}).json()["role"] == ""
 
@@ -138,7 +133,7 @@ def test_the_page_imports_only_when_told_to(signed_in, admin):
 
 
 def test_the_form_keeps_the_type_of_what_was_not_edited(signed_in, admin):
-    attributes = {"tier": 2, "items": ["a"], "note": "a\nb\0\ud800", "team": "a"}
+    attributes = {"tier": 2, "items": ["a"], "note": "a\nb\0\u2028\ud800", "break": "a\u2028b", "team": "a"}
     caller = create_caller(actor=admin, user="ann", attributes=attributes)
     client, url = signed_in(admin), reverse("caller_edit", args=[admin.workspace_id, caller.id])
     shown = client.get(url).context["form"].initial
