@@ -19,7 +19,7 @@ SECRET_KEY = datadir.read_secret()
 SECRET_KEY_FALLBACKS = datadir.read_fallbacks()
 DATABASES = {"default": environment.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-REDIS_URL = environment.text("REDIS_URL")
+REDIS_URL = environment.redis()
 
 CALLGATE_ALLOW_PRIVATE_ADDRESSES = environment.flag("CALLGATE_ALLOW_PRIVATE_ADDRESSES", default=True)
 CALLGATE_UPSTREAM_TIMEOUT = environment.seconds("CALLGATE_UPSTREAM_TIMEOUT", default=600)

@@ -4,7 +4,7 @@ import click
 import django
 
 from console.cli import startup
-from console.operation import datadir
+from console.operation import database, datadir
 
 
 @click.command()
@@ -38,6 +38,6 @@ def restore(file: Path, data: Path) -> None:
         django.setup()
         from console.operation import backups
 
-        with startup.alone():
+        with database.alone():
             backups.restore(file)
     click.echo(f"Restored {file}. Keys and tokens that were revoked after it was taken work again.")

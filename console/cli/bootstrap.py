@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from console.cli import startup
+from console.operation import database
 
 
 @click.command()
@@ -24,7 +25,7 @@ def bootstrap(data: Path, workspace: str, email: str, password: str, role: str |
     from workspaces.models import Role
     from workspaces.services import tokens, workspaces
 
-    with startup.plain_errors(), startup.alone():
+    with startup.plain_errors(), database.alone():
         member = workspaces.bootstrap(name=workspace, email=email, password=password, role=Role(role) if role else None)
         _, token = tokens.create_token(actor=member, name="bootstrap")
     click.echo(json.dumps({"workspace_id": member.workspace_id, "token": token}))

@@ -1,8 +1,8 @@
 """What the commands do before their own work: find the data, set Django up, migrate."""
 
-import fcntl
 import logging
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +13,9 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management import call_command
 from django.db import Error as DatabaseError
-from django.db import connection
 
-from console.operation import datadir, presence
+from console.operation import database, datadir, presence
 from workspaces.errors import Conflict
-
-_POSTGRES_LOCK = 0x63616C6C
 
 data_option = click.option(
     "--data",
@@ -46,26 +43,28 @@ def plain_errors() -> Iterator[None]:
 def use(data: Path) -> None:
     os.environ["CALLGATE_DATA"] = str(data.absolute())
     os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
+    # Unwind as on Ctrl-C, or a stopped backup would leave its copy of the database behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def start(data: Path, *, make_secret: bool = True) -> None:
     use(data)
     with plain_errors():
-        if make_secret or not os.environ.get("DATABASE_URL"):
+        if make_secret or datadir.holds_database():
             datadir.prepare()
         django.setup()
-        with alone():
+        with database.alone():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 def open_existing(data: Path) -> None:
     """For commands that look after an instance, where a mistyped --data must not make a new one."""
     use(data)
-    if not os.environ.get("DATABASE_URL") and not datadir.database_file().exists():
-        raise click.ClickException(f"There is no database in {datadir.folder()}. Give --data, or set DATABASE_URL.")
-    if not datadir.read_secret():
-        raise click.ClickException(f"There is no secret in {datadir.folder()}. Give --data, or set CALLGATE_SECRET.")
     with plain_errors():
+        if datadir.holds_database() and not datadir.database_file().exists():
+            raise Conflict(f"There is no database in {datadir.folder()}. Give --data, or set DATABASE_URL.")
+        if not datadir.read_secret():
+            raise Conflict(f"There is no secret in {datadir.folder()}. Give --data, or set CALLGATE_SECRET.")
         django.setup()
 
 
@@ -74,7 +73,7 @@ def check_secret() -> None:
     from workspaces import secrets
     from workspaces.services import rotation
 
-    with plain_errors(), alone():
+    with plain_errors(), database.alone():
         rotation.require_secrets(rotation.needed_fingerprints(), secrets.held())
         if any(presence.label(secrets.held()[0]) not in labels for labels in presence.running()):
             raise Conflict(
@@ -91,19 +90,3 @@ def announce(message: str) -> None:
         logging.getLogger("callgate").info(message)
     else:
         click.echo(message)
-
-
-@contextmanager
-def alone() -> Iterator[None]:
-    """Commands that start together take turns."""
-    if connection.vendor == "sqlite":
-        with (datadir.folder() / "migrate.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-        return
-    import psycopg
-
-    # Not from Django's pool, which would hide why a connection fails behind a time-out.
-    with connection.wrap_database_errors, psycopg.connect(os.environ["DATABASE_URL"], connect_timeout=5) as own:
-        own.execute("SELECT pg_advisory_lock(%s)", [_POSTGRES_LOCK])
-        yield

@@ -6,7 +6,7 @@ import click
 from django.conf import settings
 
 from console.cli import startup
-from console.operation import datadir, presence
+from console.operation import database, datadir, presence
 from workspaces.errors import Conflict
 
 
@@ -49,7 +49,7 @@ def rotate_secret(data: Path) -> None:
     from workspaces import secrets
     from workspaces.services import rotation
 
-    with startup.plain_errors(), startup.alone():
+    with startup.plain_errors(), database.alone():
         rotation.require_secrets(rotation.needed_fingerprints(), secrets.held())
         if not datadir.is_secret_in_environment():
             _replace_secret_file()

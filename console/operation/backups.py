@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import msgspec
 from django.db import connection
 
-from console.operation import datadir
+from console.operation import database, datadir
 from workspaces.errors import Conflict
 from workspaces.services import rotation
 
@@ -40,7 +39,7 @@ def write(target: Path, *, with_secret: bool) -> None:
     with _scratch_beside(target) as copy:
         if connection.vendor == "sqlite":
             # One step is one read transaction, beside which agents go on writing.
-            with closing(sqlite3.connect(copy)) as own:
+            with connection.wrap_database_errors, closing(sqlite3.connect(copy)) as own:
                 connection.connection.backup(own)
         else:
             _run_client("pg_dump", "--format=custom", "--compress=0", f"--file={copy}")
@@ -89,7 +88,7 @@ def _check_fits(manifest: Manifest) -> None:
 
 def _load(copy: Path) -> None:
     if connection.vendor == "sqlite":
-        os.link(copy, datadir.database_file())
+        datadir.publish(copy, datadir.database_file())
     else:
         _run_client("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(copy))
 
@@ -103,11 +102,11 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
 
 
 def _run_client(program: str, *arguments: str) -> None:
-    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+    from psycopg.conninfo import make_conninfo
 
     if not shutil.which(program):
         raise Conflict(f"{program} is not installed. It comes with PostgreSQL's client programs.")
-    parameters: dict[str, Any] = conninfo_to_dict(os.environ["DATABASE_URL"])
+    parameters = database.libpq_parameters()
     # Any user of the machine can read a command line.
     password = {"PGPASSWORD": parameters.pop("password")} if "password" in parameters else {}
     command = [program, "--no-password", f"--dbname={make_conninfo(**parameters)}", *arguments]

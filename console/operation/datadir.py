@@ -8,9 +8,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from django.core.exceptions import ImproperlyConfigured
+
 
 def folder() -> Path:
     return Path(os.environ.get("CALLGATE_DATA") or "data").absolute()
+
+
+def holds_database() -> bool:
+    return not os.environ.get("DATABASE_URL", "").strip()
 
 
 def database_file() -> Path:
@@ -53,20 +59,27 @@ def make_folder() -> None:
 
 
 def prepare() -> None:
-    """Create what is missing, readable by this user alone."""
-    make_folder()
-    if not os.environ.get("DATABASE_URL") and not database_file().exists():
+    """Create what is missing, readable by this user alone. With PostgreSQL and `CALLGATE_SECRET`, that is nothing."""
+    if holds_database() and not database_file().exists():
+        make_folder()
         # SQLite gives its journal files the database's own permissions.
         database_file().touch(mode=0o600)
     if not read_secret():
+        make_folder()
         # Commands that start together agree on the secret of whichever is first.
         with suppress(FileExistsError):
             write_secret(secret_file(), new_secret())
+        if not read_secret():
+            raise ImproperlyConfigured(f"{secret_file()} is empty. Put the secret back, or remove it for a new one.")
 
 
 def write_secret(path: Path, secret: str, *, replace: bool = False) -> None:
     with whole_file(path, replace=replace) as file:
         file.write(f"{secret}\n".encode())
+        if os.geteuid() == 0:
+            # Written under sudo, it must still be the service's to read.
+            with suppress(PermissionError):
+                os.fchown(file.fileno(), path.parent.stat().st_uid, -1)
 
 
 @contextmanager
@@ -79,7 +92,7 @@ def whole_file(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        (os.replace if replace else os.link)(draft, path)
+        (os.replace if replace else publish)(draft, path)
     parent = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(parent)
@@ -87,8 +100,21 @@ def whole_file(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
         os.close(parent)
 
 
+def publish(draft: Path, path: Path) -> None:
+    """Give a finished file its name, unless that is taken."""
+    try:
+        os.link(draft, path)
+    except OSError:
+        # Network shares and memory sticks often have no hard links.
+        if os.path.lexists(path):
+            raise
+        draft.rename(path)
+
+
 def _read(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig").strip()
     except FileNotFoundError:
         return ""
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"{path} must hold the secret as UTF-8 text.") from None

@@ -100,8 +100,7 @@ def openid_provider() -> dict[str, Any] | None:
 
 
 def database() -> dict[str, Any]:
-    address = text("DATABASE_URL")
-    if not address:
+    if datadir.holds_database():
         return {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": str(datadir.database_file()),
@@ -113,13 +112,22 @@ def database() -> dict[str, Any]:
             },
         }
     try:
-        config = dict(dj_database_url.parse(address, conn_health_checks=True))
+        config = dict(dj_database_url.parse(text("DATABASE_URL"), conn_health_checks=True))
     except ValueError:
         config = {}
     if config.get("ENGINE") != "django.db.backends.postgresql" or not config.get("NAME"):
         raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/database.")
     given: Any = config.get("OPTIONS", {})
+    # A connection's name says which secrets its process holds. Under another, a rotation would overlook it.
+    given.pop("application_name", None)
     return config | {"OPTIONS": {**_POSTGRES_TIMEOUTS, **given, "pool": dict(_POSTGRES_POOL)}}
+
+
+def redis() -> str:
+    """Celery would take anything else for the name of an AMQP server, and call that for ever."""
+    if not text("REDIS_URL").startswith("redis+socket://"):
+        url("REDIS_URL", "redis", "rediss")
+    return text("REDIS_URL")
 
 
 def smtp() -> dict[str, Any]:

@@ -88,6 +88,6 @@ def _counted() -> bytes:
     for path in Path(folder).glob("gauge_live*.db"):
         try:
             os.kill(int(path.stem.rpartition("_")[2]), 0)
-        except ProcessLookupError:
+        except (ProcessLookupError, PermissionError):
             path.unlink(missing_ok=True)
     return generate_latest(multiprocess.MultiProcessCollector(None, folder))  # type: ignore[no-untyped-call]

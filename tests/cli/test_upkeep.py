@@ -1,14 +1,17 @@
 """Backups, a new secret and a new password, on an instance that holds credentials."""
 
+import errno
+import os
 import stat
 import zipfile
 
 import pytest
 from allauth.mfa.models import Authenticator
-from django.core.exceptions import ValidationError
+from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.db.models import TextField, Value
 from django.test import Client
 
+from console.operation import datadir, environment
 from firewall.models import Upstream
 from firewall.services.upstreams import create_upstream
 from tests.support import replies, two_factor
@@ -48,6 +51,65 @@ def test_a_backup_taken_while_serving_is_restored_and_given_a_new_secret(tmp_pat
             assert [event["id"] for event in agent.events()] == [event_id]
             assert agent.relay("chat", replies.request("chat")).status_code == 200
     assert model.requests[-1].headers["Authorization"] == "Bearer provider-key"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("CALLGATE_DATA", str(tmp_path))
+    monkeypatch.delenv("CALLGATE_SECRET")
+    return tmp_path
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"\n", "is empty"), (b"\xff\xfe", "UTF-8")])
+def test_a_secret_file_that_holds_no_secret_is_named(folder, content, cause):
+    (folder / "secret").write_bytes(content)
+    with pytest.raises(ImproperlyConfigured, match=cause):
+        datadir.prepare()
+
+
+def test_a_node_with_nothing_to_keep_makes_no_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("CALLGATE_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("DATABASE_URL", "postgres://127.0.0.1/callgate")
+    datadir.prepare()
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_secret_belongs_to_whoever_owns_the_folder(folder):
+    if os.geteuid() == 0:
+        os.chown(folder, 10001, -1)
+    datadir.write_secret(folder / "secret", "new")
+    assert (folder / "secret").stat().st_uid == folder.stat().st_uid
+
+
+def test_a_file_is_written_once_on_a_disk_without_hard_links(folder, monkeypatch):
+    def link(*_):
+        raise OSError(errno.EPERM, "No hard links here")
+
+    monkeypatch.setattr(os, "link", link)
+    datadir.write_secret(folder / "secret", "first")
+    with pytest.raises(OSError):
+        datadir.write_secret(folder / "secret", "second")
+    assert (datadir.read_secret(), len(list(folder.iterdir()))) == ("first", 1)
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:6379", "http://127.0.0.1", "redis://:pass/word@127.0.0.1"])
+def test_a_bad_address_of_redis_is_named(monkeypatch, address):
+    monkeypatch.setenv("REDIS_URL", address)
+    with pytest.raises(ImproperlyConfigured, match="REDIS_URL"):
+        environment.redis()
+
+
+def test_a_secret_is_not_rotated_under_a_process_that_lacks_the_new_one(tmp_path):
+    with instance(tmp_path, env={"CALLGATE_SECRET": "old secret"}) as server:
+        if url := server.env.get("DATABASE_URL"):
+            # libpq knows no such scheme, and the name would hide the process.
+            server.env["DATABASE_URL"] = (
+                f"pgsql://{url.partition('://')[2]}{'&' if '?' in url else '?'}application_name=x"
+            )
+        with server.serving("--no-tasks"):
+            assert server.run("backup", tmp_path / "backup.zip").returncode == 0
+            server.env |= {"CALLGATE_SECRET": "new secret", "CALLGATE_SECRET_FALLBACK": "old secret"}
+            assert refused(server.run("rotate-secret"), "still encrypts with another secret")
 
 
 @pytest.fixture
