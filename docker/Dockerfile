@@ -12,7 +12,7 @@ COPY templates templates
 RUN python -m venv /opt/callgate && /opt/callgate/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.13-slim-trixie
-# pg_dump and pg_restore, for `callgate backup`. They must be no older than the server.
+# pg_dump and pg_restore, for `callgate backup`. Keep them at the major version of compose.yaml's server.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends postgresql-client-17 \

@@ -6,16 +6,15 @@ x-callgate: &callgate
     context: ..
     dockerfile: docker/Dockerfile
   env_file:
+    - defaults.env
     - path: callgate.env
       required: false
+  # These come from .env, and callgate.env cannot change them.
   environment:
     CALLGATE_SECRET: ${CALLGATE_SECRET:?Run ./make-env first}
     CALLGATE_SECRET_FALLBACK: ${CALLGATE_SECRET_FALLBACK:-}
     DATABASE_URL: postgres://callgate:${POSTGRES_PASSWORD:?Run ./make-env first}@postgres:5432/callgate
     REDIS_URL: redis://:${REDIS_PASSWORD:?Run ./make-env first}@redis:6379/0
-    CALLGATE_LOG_FORMAT: json
-    # Longer than a call is held for approval.
-    CALLGATE_DRAIN_SECONDS: "60"
   volumes:
     - data:/data
   depends_on:
@@ -36,6 +35,7 @@ services:
     command: [serve, --host, 0.0.0.0, --workers, "${CALLGATE_WORKERS:-2}", --no-tasks]
     # Plain HTTP, so for this machine only. Put a TLS proxy in front: see nginx.conf.
     ports: ["127.0.0.1:8000:8000"]
+    # Longer than CALLGATE_DRAIN_SECONDS.
     stop_grace_period: 70s
 
   worker:
