@@ -126,6 +126,9 @@ def test_rules_for_offers_replay_as_they_were_enforced(workspace_api, agent_unde
     ):
         assert reply.status_code == 200, reply.text
     assert replayed(workspace_api, *rules) == ({}, 0)
+    for call in ({"tool_name": "refund"}, {"tool_name": "refund", "server": "shop"}):
+        tested, real = post(workspace_api, "test", policy_id=agent.policy_id, **call), agent.evaluate(**call).json()
+        assert (tested["verdict"], tested["rule_id"]) == (real["verdict"], real["rule_id"])
 
 
 def test_a_rate_limit_replays_as_it_was_enforced(workspace_api, agent_under):

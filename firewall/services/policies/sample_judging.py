@@ -14,6 +14,7 @@ from firewall.engine.explain import TraceStep, explain
 from firewall.engine.facts import NO_ANSWER, Answer, Facts
 from firewall.engine.samples import call_of
 from firewall.engine.schema import SampleCall
+from firewall.pipeline.exchange import with_refusal
 from firewall.services.callers import callers
 from firewall.services.lookups import lookups
 from firewall.services.skills import skills_of
@@ -53,6 +54,11 @@ def judge(workspace_id: int, policy: CompiledPolicy, sample: SampleCall, *, may_
     caller = callers.from_directory(workspace_id, alone.caller)
     call = replace(alone, caller=caller, skill=skill, skill_mode=mode, facts=facts if may_ask else alone.facts)
     decision, trace = explain(policy, call, now)
+    if call.server and call.stage == "mcp" and decision.verdict != "deny":
+        # On a server's route, a tool that is hidden cannot be called.
+        refusal, its_trace = explain(policy, replace(call, stage="inbound"), now)
+        if with_refusal(decision, refusal) is refusal:
+            decision, trace = refusal, its_trace
     asked = {name: answer.failure for name, answer in facts.asked.items()}
     return Judged(decision, trace, asked, not asked and decision == decide(policy, alone, now))
 
