@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ from firewall.pipeline.facts import RecordedFacts
 from firewall.services.events.groups import Group
 from firewall.services.events.recorded_calls import answers_in
 from firewall.services.events.records import NO_FACTS, read_facts
-from firewall.services.spend.history import spent_before
+from firewall.services.spend.history import Moment, spent_before
 
 
 class Row(Struct, gc=False):
@@ -66,21 +66,13 @@ class Known(Struct, frozen=True):
 NOTHING_KNOWN = Known(NO_FACTS, {}, None)
 
 
-class _Moment(NamedTuple):
-    id: int
-    key_id: int
-    request_id: str
-    run_id: str
-    user: str
-
-
 def known_of(
     workspace_id: int, draft: CompiledPolicy, rows: Sequence[Row], groups: Mapping[int, Group]
 ) -> dict[int, Known]:
     """By event id. An event that is absent has `NOTHING_KNOWN`."""
     caps = {(rule.rule.cap_cost_scope, Decimal(str(rule.rule.cap_cost_cents))) for rule in draft.caps}
     moments = [
-        _Moment(row.id, groups[row.group_id].key_id, row.request_id, row.run_id, row.user) for row in rows if caps
+        Moment(row.id, groups[row.group_id].key_id, row.request_id, row.run_id, row.user) for row in rows if caps
     ]
     ledger = spent_before(workspace_id, moments, draft.cap_scopes) if caps else {}
     known = {}

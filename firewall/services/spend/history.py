@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 from itertools import groupby
-from typing import Protocol
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 
@@ -20,17 +20,14 @@ from firewall.services.spend import ledger
 _OWNER = ("key_id", "run_id", "user")
 
 
-class Moment(Protocol):
-    @property
-    def id(self) -> int: ...
-    @property
-    def request_id(self) -> str: ...
-    @property
-    def key_id(self) -> int: ...
-    @property
-    def run_id(self) -> str: ...
-    @property
-    def user(self) -> str: ...
+class Moment(NamedTuple):
+    """An event, as far as spend bears on it."""
+
+    id: int
+    key_id: int
+    request_id: str
+    run_id: str
+    user: str
 
 
 def spent_before(
