@@ -13,6 +13,7 @@ from firewall.gateway.approvals import KeepAlive
 from firewall.models import Approval
 from firewall.models.approvals import Status
 from firewall.pipeline import held_calls
+from firewall.pipeline.exchange import with_refusal
 from firewall.pipeline.rulings import Ruling
 from firewall.services.approvals import CannotHold
 
@@ -113,6 +114,5 @@ class Hold:
         rulings = self._decide()
         for ruling in rulings:
             offer = self._exchange.decide(structs.replace(ruling.call, stage="inbound"))
-            if offer.verdict == "deny" and ruling.decision.verdict != "deny":
-                ruling.decision = offer
+            ruling.decision = with_refusal(ruling.decision, offer)
         return rulings

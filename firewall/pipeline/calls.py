@@ -7,7 +7,7 @@ from msgspec import structs
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, Payload, ToolCall
 from firewall.engine.limits import watch_of
-from firewall.pipeline.exchange import Exchange, denies
+from firewall.pipeline.exchange import Exchange, denies, with_refusal
 from firewall.pipeline.offers import Offer
 from firewall.pipeline.records import OwedAnswer, storable
 from firewall.pipeline.rulings import Ruling, is_too_large, ruling_on, too_large
@@ -115,8 +115,7 @@ class CallJudge:
         judged = self.exchange.call_of(tool, "response", payload)
         decision = self.exchange.decide(judged)
         refusal = None if decision.verdict == "deny" or tool in self._offer.passed else self._refusal_of(tool)
-        # A refusal that is only in shadow must not undo an enforced cleaning or hold.
-        if refusal and (refusal.verdict == "deny" or decision.verdict in ("allow", "audit")):
+        if refusal and with_refusal(decision, refusal) is refusal:
             reason = f"{refusal.reason.rstrip('.')}. The model called the tool all the same."
             decision = structs.replace(refusal, tool_name=decision.tool_name, reason=reason)
         return judged, decision

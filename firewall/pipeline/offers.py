@@ -5,7 +5,7 @@ from msgspec import Struct, structs
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.jsontext import JsonObject
-from firewall.pipeline.exchange import MAX_TOOLS, Exchange, blocked, denies, outcome_of
+from firewall.pipeline.exchange import MAX_TOOLS, Exchange, blocked, denies, outcome_of, with_refusal
 from firewall.pipeline.memo import Memo
 from firewall.pipeline.records import MAX_TEXT, Definition, Group, digest, storable
 from firewall.wire import repeats
@@ -138,10 +138,8 @@ def _calls_to(tool: Tool) -> list[tuple[str, str, str]]:
 def _decide_offered(exchange: Exchange, call: ToolCall, family: str) -> Decision:
     """A rule that refuses `web_search` also refuses its dated and preview types."""
     decision = exchange.decide(call)
-    if family and not denies(decision):
-        as_family = exchange.decide(structs.replace(call, name=family))
-        if denies(as_family) and as_family.named:
-            return structs.replace(as_family, tool_name=decision.tool_name)
+    if family and (as_family := exchange.decide(structs.replace(call, name=family))).named:
+        return structs.replace(with_refusal(decision, as_family), tool_name=decision.tool_name)
     return decision
 
 

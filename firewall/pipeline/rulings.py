@@ -8,7 +8,7 @@ from firewall import event_ids
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, Payload, ToolCall
 from firewall.engine.limits import Watch, approved, watch_of
-from firewall.pipeline.exchange import MAX_ARGUMENT_BYTES, Exchange, denies
+from firewall.pipeline.exchange import MAX_ARGUMENT_BYTES, Exchange, with_refusal
 from firewall.pipeline.records import storable
 from firewall.wire.errors import Refusal
 
@@ -75,15 +75,12 @@ def as_later_round(ruling: Ruling, approval_id: int) -> Ruling:
 
 
 def decide_call(exchange: Exchange, call: ToolCall, size: int) -> tuple[ToolCall, Decision]:
-    """For a call about to run. A tool that would be hidden cannot be called, whatever list the agent has."""
+    """For a call about to run. Its tool is judged too, whatever list the agent has."""
     if is_too_large(call.payload, size):
         return too_large(exchange, call)
     refusal = exchange.decide(structs.replace(call, stage="inbound"))
-    if refusal.verdict == "deny":
-        return call, refusal
-    decision = exchange.decide(call)
-    only_passes = decision.verdict in ("allow", "audit") and not denies(decision)
-    return call, refusal if denies(refusal) and only_passes else decision
+    # No lookup is asked about a call that cannot be made.
+    return call, refusal if refusal.verdict == "deny" else with_refusal(exchange.decide(call), refusal)
 
 
 def is_too_large(payload: Payload, size: int) -> bool:

@@ -185,3 +185,10 @@ def test_an_earlier_listing_does_not_keep_a_stripped_server_on_offer():
         relay("responses", policy, request("responses", [server], input=[listing])).refusal.code == "firewall_blocked"
     )
     assert relay("responses", policy, request("responses", [server, "read"], input=[listing])).sent_json["input"] == []
+
+
+def test_a_rule_in_shadow_for_a_dated_type_does_not_undo_the_denial_of_its_family():
+    rules = [rule("web_search_preview", shadow=True), rule("web_search")]
+    offering = request("responses", ["read"])
+    offering["tools"].append({"type": "web_search_preview"})
+    assert relay("responses", rules, offering).sent_json == request("responses", ["read"])

@@ -13,7 +13,7 @@ from firewall.engine.compiler import CompiledPolicy, compile_policy
 from firewall.engine.gaps import PartMissing
 from firewall.engine.schema import Policy
 from firewall.models import Event, Key
-from firewall.pipeline.exchange import denies
+from firewall.pipeline.exchange import denies, with_refusal
 from firewall.services.events.filters import EventFilter
 from firewall.services.events.groups import STOPPING, Group, Tool, load_groups
 from firewall.services.events.queries import matching_ids
@@ -171,7 +171,7 @@ class Replay:
         return refusal if refusal and refusal.named else None
 
     def _decide(self, call: ToolCall, refusal: Decision | None, arguments: str, gaps: str) -> Decision | None:
-        """As the gateway does: a tool taken off offer cannot be called, and one that the provider ran is only marked."""
+        """As on the gateway: a tool taken off offer cannot be called, and one that the provider ran is only marked."""
         if refusal and refusal.verdict == "deny":
             return refusal
         decision = stored.replay(self._draft, call, arguments, gaps, self._now)
@@ -183,12 +183,6 @@ class Replay:
 
     def _compare(self, group: Group, known: Known, decisions: Sequence[Decision | None]) -> Finding:
         return compare(self._draft.policy, group, known.recorded, decisions, afresh=self._afresh)
-
-
-def with_refusal(decision: Decision, refusal: Decision) -> Decision:
-    """An enforced refusal of a tool stands. One in shadow is noted only where the call would simply pass."""
-    only_passes = decision.verdict in ("allow", "audit") and not denies(decision)
-    return refusal if refusal.verdict == "deny" or (denies(refusal) and only_passes) else decision
 
 
 def _follows_an_offer(row: Row, group: Group) -> bool:
