@@ -1,7 +1,6 @@
 """uvicorn's HTTP protocol, with limits that it lacks: a client that stalls, or sends endless headers, is cut off."""
 
 import asyncio
-import re
 from typing import Any
 
 from django.conf import settings
@@ -11,27 +10,45 @@ MAX_HEAD_BYTES = 128 * 2**10
 # Looks at a connection within one time-out. A timer for each read or write would slow every request.
 _LOOKS = 4
 _LAST_CALL_SECONDS = 0.5
-_SHORT_BODY = re.compile(rb"\r\ncontent-length: \d{1,5}\r\n")
+_MOST_GATHERED_BYTES = 2**16
 
 
-class _OneWrite:
-    """One reply's transport. uvicorn writes head and body apart, and each write is a system call and a packet."""
+class _GatheredWrites:
+    """A transport that sends at the event loop's next turn.
 
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._write, self.close, self.is_closing = transport.write, transport.close, transport.is_closing
-        self._head: bytes | None = None
+    A reply's head and body then share a system call, and the replies of one commit leave in a burst, which costs the
+    kernel fewer wake-ups than a trickle.
+    """
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self.abort, self.is_closing = transport.abort, transport.is_closing
+        self.get_write_buffer_size = transport.get_write_buffer_size
+        self._parts: list[bytes] = []
+        self._size = 0
 
     def write(self, data: bytes) -> None:
-        if self._head is None and data.startswith(b"HTTP/1.1 200 ") and _SHORT_BODY.search(data):
-            self._head = data
-        else:
-            self._write(self._head + data if self._head else data)
-            self._head = b""
+        if not self._parts:
+            self._loop.call_soon(self._send)
+        self._parts.append(data)
+        self._size += len(data)
+        if self._size > _MOST_GATHERED_BYTES:
+            self._send()
+
+    def close(self) -> None:
+        self._send()
+        self._transport.close()
+
+    def _send(self) -> None:
+        parts, self._parts, self._size = self._parts, [], 0
+        if parts and not self.is_closing():
+            self._transport.writelines(parts)
 
 
 class GuardedConnection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = _GatheredWrites(transport, self.loop)  # type: ignore[assignment]
         # How the application learns that it is being drained.
         self.app_state["server"] = self.server_state
         self._head_bytes = self._progress = self._idle_looks = 0
@@ -65,8 +82,6 @@ class GuardedConnection(HttpToolsProtocol):
         self._head_bytes = 0
         self._progress += 1
         super().on_headers_complete()
-        if self.cycle and self.cycle.transport is self.transport and self.scope["method"] == "POST":
-            self.cycle.transport = _OneWrite(self.transport)  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0

@@ -1,6 +1,6 @@
 """The one way out: a pooled HTTP client that dials only addresses that the guard has passed.
 
-It drives aiohttp's connector, writer and parser itself. `ClientSession` adds redirects, cookies and tracing, none of
+It drives aiohttp's connector and parser itself. `ClientSession` adds redirects, cookies and tracing, none of
 which is wanted here, and more than doubles what a request costs.
 """
 
@@ -14,15 +14,14 @@ from typing import Self
 
 import aiohttp
 from aiohttp.connector import Connection
-from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
+from aiohttp.http import HttpProcessingError, RawResponseMessage
+from aiohttp.http_writer import _serialize_headers
 from django.conf import settings
 from yarl import URL
 
 from firewall.net import guard
 
 _CONNECT_SECONDS = 10
-# A smaller body is copied to go out with its head, which costs less than a second system call.
-_ONE_WRITE_BYTES = 2**16
 
 
 class Response:
@@ -95,13 +94,8 @@ class Client:
             if protocol is None or transport is None:
                 raise aiohttp.ServerDisconnectedError
             protocol.set_response_params(read_until_eof=True, read_timeout=self._silence)
-            writer = StreamWriter(protocol, self._loop)
-            await writer.write_headers(f"{method} {target} HTTP/1.1", fields)
-            if body and len(body) < _ONE_WRITE_BYTES:
-                await writer.write(body, drain=False)
-            else:
-                writer.send_headers()
-                transport.write(body or b"")
+            # The requests of one commit leave in a burst, which costs the kernel fewer wake-ups than a trickle.
+            self._loop.call_soon(_send, transport, _serialize_headers(f"{method} {target} HTTP/1.1", fields), body)
             protocol.start_timeout()
             head, content = await protocol.read()
             while head.code < 200 and head.code != 101:
@@ -131,6 +125,11 @@ class Client:
             proxy=URL(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
             loop=self._loop,
         )
+
+
+def _send(transport: asyncio.Transport, head: bytes, body: bytes | None) -> None:
+    if not transport.is_closing():
+        transport.writelines((head, body or b""))
 
 
 def _drop(connection: Connection) -> None:
