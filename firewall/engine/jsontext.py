@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
+from itertools import accumulate
 from typing import Any, NoReturn
 
 import jiter
 import msgspec
 
 MAX_DEPTH = 128
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 JsonObject = dict[str, Any]
 
@@ -17,9 +19,11 @@ JsonObject = dict[str, Any]
 _PADDING = 201 - MAX_DEPTH
 _OPEN, _CLOSE = b"[" * _PADDING, b"]" * _PADDING
 # jiter keeps the interpreter until it is done, which would stall every other request of the process.
-_MAX_BYTES_AT_ONCE, _MAX_OBJECTS_AT_ONCE = 2 * 2**20, 30_000
+_MAX_BYTES_AT_ONCE, _MAX_CONTAINERS_AT_ONCE = 2 * 2**20, 30_000
+# Counting brackets is quicker than padding only for a text this short.
+_SHORT_BYTES = 16 * 2**10
+_CONTAINERS = (dict, list)
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _encoder = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -38,10 +42,10 @@ class Ambiguous(JsonObject):
 def loads(text: bytes | str) -> tuple[Any, list[Ambiguous]]:
     """Return the value and each object in it that repeats a key. Numbers with a fraction are `Decimal`."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    if len(data) > _MAX_BYTES_AT_ONCE and data.count(b"{") > _MAX_OBJECTS_AT_ONCE:
+    size = len(data)
+    if size > _MAX_BYTES_AT_ONCE and _has_many_containers(data):
         return _load_with_hooks(data)
-    # Counting brackets is quicker than padding only for a short text.
-    is_shallow = len(data) <= 2 * MAX_DEPTH or (len(data) < 8192 and data.count(b"{") + data.count(b"[") <= MAX_DEPTH)
+    is_shallow = size <= 2 * MAX_DEPTH or (size < _SHORT_BYTES and _containers_in(data) <= MAX_DEPTH)
     padding = 0 if is_shallow else _PADDING
     try:
         value = jiter.from_json(
@@ -74,7 +78,19 @@ def ambiguous_in(value: Any) -> Iterator[Ambiguous]:
     if isinstance(value, Ambiguous):
         yield value
     for child in _children(value):
-        yield from ambiguous_in(child)
+        if isinstance(child, _CONTAINERS):
+            yield from ambiguous_in(child)
+
+
+def _containers_in(data: bytes) -> int:
+    """At most this many. `replace` finds a byte several times as fast as `count` does."""
+    return len(data) - len(data.replace(b"{", b"").replace(b"[", b""))
+
+
+def _has_many_containers(data: bytes) -> bool:
+    """Counts piece by piece, so that other threads run in between."""
+    pieces = (data[start : start + _SHORT_BYTES] for start in range(0, len(data), _SHORT_BYTES))
+    return any(total > _MAX_CONTAINERS_AT_ONCE for total in accumulate(map(_containers_in, pieces)))
 
 
 def _load_with_hooks(data: bytes) -> tuple[Any, list[Ambiguous]]:
@@ -106,7 +122,7 @@ def _load_with_hooks(data: bytes) -> tuple[Any, list[Ambiguous]]:
         raise JsonError("it holds a number that is too large to read") from None
     level = [value]
     for _ in range(MAX_DEPTH):
-        level = [child for parent in level for child in _children(parent) if isinstance(child, (dict, list))]
+        level = [child for parent in level for child in _children(parent) if isinstance(child, _CONTAINERS)]
     if level:
         raise JsonError(_TOO_DEEP)
     return value, repeats
@@ -124,9 +140,9 @@ def _escape_surrogates(value: Any) -> Any:
     if isinstance(value, msgspec.Struct):
         value = msgspec.to_builtins(value, builtin_types=(Decimal,))
     if isinstance(value, dict):
-        return {_SURROGATE.sub("\ufffd", key): _escape_surrogates(child) for key, child in value.items()}
+        return {SURROGATE.sub("\ufffd", key): _escape_surrogates(child) for key, child in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [_escape_surrogates(child) for child in value]
-    if isinstance(value, str) and _SURROGATE.search(value):
+    if isinstance(value, str) and SURROGATE.search(value):
         return msgspec.Raw(json.dumps(value).encode())
     return value

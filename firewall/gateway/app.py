@@ -5,7 +5,7 @@ import gc
 import logging
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 
 from django import db
@@ -25,8 +25,6 @@ from firewall.wire.errors import Refusal, anthropic_error, openai_error
 from firewall.wire.formats import Kind
 
 logger = logging.getLogger(__name__)
-
-Refuse = Callable[[Refusal], Awaitable[None]]
 
 
 class Gateway:
@@ -62,9 +60,10 @@ class Gateway:
         await send({"type": "lifespan.shutdown.complete"})
 
     async def _serve(self, connection: Connection) -> None:
-        answer, refuse = self._handlers(connection)
+        request = mcp.McpRequest(self._node, connection) if mcp.serves(connection.scope["path"]) else None
+        refuse = request.refuse if request else partial(_refuse, connection)
         try:
-            await answer()
+            await (request.answer() if request else self._answer(connection))
         except Refusal as refusal:
             if refusal.status >= 500:
                 self._sweeper.sweep_soon()
@@ -87,25 +86,18 @@ class Gateway:
         finally:
             connection.stop_watching()
 
-    def _handlers(self, connection: Connection) -> tuple[Callable[[], Awaitable[None]], Refuse]:
-        """What answers the request, and what words a refusal as its client expects."""
-        if mcp.serves(connection.scope["path"]):
-            request = mcp.McpRequest(self._node, connection)
-            return request.answer, request.refuse
-        route = routes.find(connection.scope["method"], connection.scope["path"])
-        kind = route.kind if route and route.kind else _kind_of_client(connection)
-        return partial(self._answer, connection, route, kind), partial(_refuse, connection, kind=kind)
-
-    async def _answer(self, connection: Connection, route: routes.Route | None, kind: Kind) -> None:
-        method, path = connection.scope["method"], connection.scope["path"]
-        if path.startswith(hooks.ROOT):
-            return await hooks.serve(self._node, connection)
-        if route is None and (method, path.rstrip("/")) != ("POST", routes.EVALUATE):
-            if polled := routes.APPROVAL.fullmatch(path):
-                return await self._poll(connection, int(polled[1]))
+    async def _answer(self, connection: Connection) -> None:
+        node, method, path = self._node, connection.scope["method"], connection.scope["path"]
+        if route := routes.find(method, path):
+            await Relay(await node.admit(connection), connection, route).run(route.kind or _kind_of_client(connection))
+        elif path.startswith(hooks.ROOT):
+            await hooks.serve(node, connection)
+        elif method == "POST" and path.rstrip("/") == routes.EVALUATE:
+            await evaluate(await node.admit(connection), connection)
+        elif polled := routes.APPROVAL.fullmatch(path):
+            await self._poll(connection, int(polled[1]))
+        else:
             raise _unsupported(connection)
-        judge = await self._node.admit(connection)
-        return await (Relay(judge, connection, route).run(kind) if route else evaluate(judge, connection))
 
     async def _poll(self, connection: Connection, approval_id: int) -> None:
         judge = await self._node.admit(connection, on_hook=True)
@@ -140,7 +132,9 @@ def _unsupported(connection: Connection) -> Refusal:
     return Refusal(404, "unsupported_route", message)
 
 
-async def _refuse(connection: Connection, refusal: Refusal, kind: Kind) -> None:
+async def _refuse(connection: Connection, refusal: Refusal) -> None:
+    route = routes.find(connection.scope["method"], connection.scope["path"])
+    kind = route.kind if route and route.kind else _kind_of_client(connection)
     error = (anthropic_error if kind == "anthropic" else openai_error)(refusal, connection.request_id)
     if connection.started:
         await connection.write(connection.error_frame(error) if connection.error_frame else b"", last=True)

@@ -14,7 +14,7 @@ class Batcher(Generic[Item, Result]):
     """Runs `work` on every item submitted since its last run began, so no answer is older than its question."""
 
     def __init__(self, work: Callable[[list[Item]], Awaitable[Result]]) -> None:
-        self._work = work
+        self._work, self._loop = work, asyncio.get_running_loop()
         self._items: list[Item] = []
         self._waiters: list[asyncio.Future[Result]] = []
         self._task: asyncio.Task[None] | None = None
@@ -22,11 +22,10 @@ class Batcher(Generic[Item, Result]):
 
     def submit(self, item: Item) -> asyncio.Future[Result]:
         """Cancelling the future does not withdraw the item."""
-        loop = asyncio.get_running_loop()
         self._items.append(item)
-        self._waiters.append(waiter := loop.create_future())
+        self._waiters.append(waiter := self._loop.create_future())
         if self._task is None:
-            self._task = loop.create_task(self._run())
+            self._task = self._loop.create_task(self._run())
         return waiter
 
     async def drain(self) -> None:

@@ -2,9 +2,9 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable
 
-from cachetools import TTLCache
 from cachetools.func import ttl_cache
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -15,7 +15,7 @@ from firewall.engine.jsontext import JsonObject
 from firewall.gateway.batching import Batcher
 from firewall.gateway.database import Database, DatabaseDown, Insert
 from firewall.gateway.spend import ledger_inserts
-from firewall.pipeline.records import Entries, Group, GroupRow, Outcome, Record, digest, storable
+from firewall.pipeline.records import Entries, Group, GroupRow, Outcome, Record, storable
 from firewall.wire.errors import Refusal
 
 logger = logging.getLogger(__name__)
@@ -24,6 +24,7 @@ _EPOCH_MICROSECONDS = int(event_ids.EPOCH.timestamp()) * 1_000_000
 _IDS_PER_MINUTE = 60 * event_ids.IDS_PER_SECOND
 # Retention counts on a group being written again soon after it has gone quiet.
 _REMEMBER_SECONDS = 600
+_MOST_REMEMBERED = 100_000
 _GROUPS, _GROUP_TOOLS, _EVENTS, _COUNTS = (
     model._meta.db_table for model in (models.EventGroup, models.GroupTool, models.Event, models.PendingCount)
 )
@@ -54,7 +55,9 @@ class EventLog:
         self._batcher = Batcher(self._write)
         # Told of each batch once it is committed.
         self.on_commit: Callable[[list[Entries]], None] | None = None
-        self._written: TTLCache[int, bool] = TTLCache(100_000, _REMEMBER_SECONDS)
+        # Groups, definitions and results that the log is known to hold, each by a hash.
+        self._written: set[int] = set()
+        self._forget_at = 0.0
 
     def next_id(self) -> int:
         with self._id_lock:
@@ -67,13 +70,13 @@ class EventLog:
 
     async def claim_results(self, result_digests: Iterable[int]) -> set[int]:
         """Those of these tool results that are new to the log, and are now the caller's to record."""
-        unknown = {each for each in result_digests if each not in self._written}
+        unknown = set(result_digests) - self._written
         if unknown:
             query = f"SELECT result_digest FROM {_EVENTS} WHERE result_digest"
-            for (found,) in await self._database.select(query, list(unknown)):
-                self._written[found] = True
-        claimed = {each for each in unknown if each not in self._written}
-        self._written.update(dict.fromkeys(claimed, True))
+            found = await self._database.select(query, list(unknown))
+            self._written.update(result_digest for (result_digest,) in found)
+        claimed = unknown - self._written
+        self._written |= claimed
         return claimed
 
     async def owed_answers(self, workspace_id: int, history_id: str) -> dict[int, JsonObject]:
@@ -94,13 +97,16 @@ class EventLog:
             due.owed_answers += entries.owed_answers
             due.charges += entries.charges
         records, inserts = due.records, []
+        if (now := time.monotonic()) > self._forget_at or len(self._written) > _MOST_REMEMBERED:
+            self._written = {record.result_digest for record in records if record.result_digest}
+            self._forget_at = now + _REMEMBER_SECONDS
         # Sorted, so that two processes that write the same new groups cannot deadlock.
         if groups := sorted(item for item in due.groups.items() if item[0] not in self._written):
             rows = [GroupRow(group_id, *astuple(group)[:-1]) for group_id, group in groups]
             inserts += [Insert(_GROUPS, rows, True), Insert(_GROUP_TOOLS, _tool_rows(groups), True)]
         if records:
             inserts += [Insert(_EVENTS, records), Insert(_COUNTS, _count_rows(records))]
-        if definitions := {key: each for each in due.definitions if (key := digest(each)) not in self._written}:
+        if definitions := {key: each for each in due.definitions if (key := hash(each)) not in self._written}:
             inserts.append(Insert(models.PendingDefinition._meta.db_table, list(definitions.values())))
         if due.owed_answers:
             inserts.append(Insert(models.RemovedCall._meta.db_table, due.owed_answers))
@@ -109,11 +115,9 @@ class EventLog:
         try:
             await self._database.insert([insert for insert in inserts if insert.rows])
         except DatabaseDown:
-            for record in records:
-                self._written.pop(record.result_digest or 0, None)
+            self._written -= {record.result_digest for record in records}
             raise
-        for written in (*dict(groups), *definitions):
-            self._written[written] = True
+        self._written.update(dict(groups), definitions)
         if self.on_commit:
             self.on_commit(batch)
 

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from firewall.engine.jsontext import JsonObject
 
 Result = TypeVar("Result")
 
 # Rules may parse what they judge as shell or SQL, which is some hundred times slower than reading it as JSON.
 _HEAVY_TO_JUDGE = 16 * 2**10
 HEAVY_TO_READ = 2**20
+_FREED_AT_ONCE = 1000
 
 # Apart from the loop's own pool, which look-ups of keys and host names must not find full.
 _threads = ThreadPoolExecutor(8, "judging")
@@ -23,5 +26,17 @@ async def reading(size: int, work: Callable[[], Result]) -> Result:
     return await on_a_thread(work) if size > HEAVY_TO_READ else work()
 
 
+def discard(size: int, document: JsonObject) -> None:
+    """Freeing a long history at once would keep the interpreter for as long as 60 ms."""
+    if size > HEAVY_TO_READ:
+        _threads.submit(_empty_bit_by_bit, [value for value in document.values() if type(value) is list])
+
+
 def on_a_thread(work: Callable[[], Result]) -> asyncio.Future[Result]:
     return asyncio.get_running_loop().run_in_executor(_threads, work)
+
+
+def _empty_bit_by_bit(lists: list[list[Any]]) -> None:
+    for entries in lists:
+        while entries:
+            del entries[-_FREED_AT_ONCE:]

@@ -7,7 +7,7 @@ import aiohttp
 from yarl import URL
 
 from firewall.engine import globs
-from firewall.gateway import delivery, orm, providers
+from firewall.gateway import delivery, offloading, orm, providers
 from firewall.gateway.access import Grant
 from firewall.gateway.billing import Bill
 from firewall.gateway.http import Connection
@@ -52,6 +52,7 @@ class Relay:
         except (aiohttp.ClientError, OSError) as fault:
             raise _failure(provider.name, fault) from None
         finally:
+            offloading.discard(len(body), request.document)
             # The agent hung up or the reply broke off, and what was used so far is paid for all the same.
             if bill and (bill.is_owed or exchange.entries.charges):
                 connection.stop_watching()

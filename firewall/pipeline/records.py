@@ -68,7 +68,7 @@ class Record(Struct, gc=False):
     facts: str | None
 
 
-class Definition(Struct):
+class Definition(Struct, frozen=True, gc=False):
     workspace_id: int
     tool_name: str
     description: str
