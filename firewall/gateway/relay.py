@@ -52,7 +52,6 @@ class Relay:
         except (aiohttp.ClientError, OSError) as fault:
             raise _failure(provider.name, fault) from None
         finally:
-            offloading.discard(len(body), request.document)
             # The agent hung up or the reply broke off, and what was used so far is paid for all the same.
             if bill and (bill.is_owed or exchange.entries.charges):
                 connection.stop_watching()
@@ -79,6 +78,8 @@ class Relay:
         headers = provider.headers(route, connection, secret, self._judge.grant.identity.is_verified)
         body = request.body()
         asking = usage.asking_for_usage(request.document, body) if self._is_capped and route.wire is CHAT else None
+        # While the model works, only the request's bytes are kept.
+        offloading.discard(len(body), request.document)
         connection.cancel_on_hangup()
         async with await self._send(url, headers, asking or body, bill) as reply:
             if answered and 200 <= reply.status < 300:
@@ -90,7 +91,7 @@ class Relay:
         if asking:
             # Not every provider that speaks Chat takes the option. Its usage is then estimated.
             retry = body if b"stream_options" in error or b"include_usage" in error else None
-        elif retry := thinking.with_stale_blocks_dropped(request.document, error):
+        elif retry := await offloading.reading(len(body), partial(thinking.with_stale_blocks_dropped, body, error)):
             headers["anthropic-beta"] = ",".join(filter(None, (headers.get("anthropic-beta"), thinking.BETA)))
         if retry:
             async with await self._send(url, headers, retry, bill) as second:

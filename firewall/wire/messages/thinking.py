@@ -7,22 +7,26 @@ differently, the provider refuses every later turn unless it is told to drop the
 import re
 
 from firewall.engine import jsontext
-from firewall.engine.jsontext import JsonObject
+from firewall.wire import documents
+from firewall.wire.errors import Unreadable
 
 BETA = "thinking-binding-controls-2026-08-01"
 
 _MISMATCH = re.compile(rb"drop_block|block_binding|prefix|bound to|signature", re.IGNORECASE)
 
 
-def with_stale_blocks_dropped(request: JsonObject, error: bytes) -> bytes | None:
+def with_stale_blocks_dropped(body: bytes, error: bytes) -> bytes | None:
     """The request to send again after this 400, or None if the error is another or the client made its own choice."""
-    thinking = request.get("thinking") or {"type": "adaptive"}
-    if (
-        b"thinking" not in error
-        or not _MISMATCH.search(error)
-        or b'thinking"' not in jsontext.dumps(request.get("messages"))
-    ):
+    if b"thinking" not in error or not _MISMATCH.search(error):
         return None
+    try:
+        request = documents.parse(body)
+    except Unreadable:
+        # Shadow mode let it through.
+        return None
+    if b'thinking"' not in jsontext.dumps(request.get("messages")):
+        return None
+    thinking = request.get("thinking") or {"type": "adaptive"}
     if not isinstance(thinking, dict) or thinking.get("block_binding") or thinking.get("type") == "disabled":
         return None
     binding = {"prefix_mismatch_behavior": "drop_block"}
