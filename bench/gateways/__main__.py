@@ -34,7 +34,7 @@ def report(name: str, endpoint: Endpoint, names: Sequence[str], seconds: int, fl
     for workload in (w for w in names if w in endpoint.workloads):
         load = endpoint.workloads[workload]
         measure(url, headers, load, 2, 1)  # warm-up
-        first = f"{first_text_ms(url, headers):.0f}" if workload == "stream" else "-"
+        first = f"{first_text_ms(url, headers):.1f}" if workload == "stream" else "-"
         one, many = measure(url, headers, load, 1, seconds), measure(url, headers, load, 32, seconds)
         if name == "direct":
             floor[workload] = one

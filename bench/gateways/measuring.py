@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -78,11 +79,14 @@ def measure(
 
 
 def first_text_ms(url: str, headers: Mapping[str, str]) -> float:
-    """Time to the first word of a stream that the upstream spreads over one second."""
-    load, started = model_request(8_000, stream=True, ask=ASK_PACED), time.perf_counter()
-    with post(url + load.path, headers, load.body) as response:
-        times = [time.perf_counter() for line in response if b"word0" in line]
-    return (times[0] - started) * 1000 if times else float("nan")
+    """The median time to the first word of a stream that the upstream spreads over a second, on a new connection."""
+    load, waits = model_request(8_000, stream=True, ask=ASK_PACED), []
+    for _ in range(5):
+        started = time.perf_counter()
+        with post(url + load.path, headers, load.body) as response:
+            times = [time.perf_counter() for line in response if b"word0" in line]
+        waits.append((times[0] - started) * 1000 if times else float("nan"))
+    return statistics.median(waits)
 
 
 def verify(endpoint: Endpoint) -> None:
