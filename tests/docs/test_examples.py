@@ -85,7 +85,15 @@ def test_the_quick_start_ends_in_a_blocked_call(shell):
     # Other tests on this server have a workspace named Acme.
     set_up = "".join(steps).replace(". .venv/bin/activate", "").replace("Acme", "Newcomers")
     printed = shell(set_up + ask + ask.replace("sudo /bin/rm -r -f /srv", "ls"))
-    assert re.findall(r'"verdict": ?"(\w+)"', printed)[-2:] == ["deny", "audit"]
+    blocked, passed = map(json.loads, re.findall(r"(?s)\{.*?\}", printed))
+    assert blocked == json_example("quick-start")
+    assert passed["verdict"] == "audit"
+
+
+def test_an_upstream_gets_its_own_key_in_place_of_the_agents(api, shell, model):
+    shell(curl_example("connecting").replace("http://127.0.0.1:11434", model.url))
+    assert Agent(api, []).relay("chat", replies.request("chat")).status_code == 200
+    assert model.requests[0].headers["Authorization"] == "Bearer its own key"
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/connecting.md"])
@@ -110,7 +118,7 @@ def test_a_key_is_made_and_errors_have_the_shape_shown(api, shell):
 
 
 def test_a_call_is_evaluated_then_found_in_the_log_and_the_feed(api, shell, tmp_path):
-    answer = json.loads(shell(curl_example("connecting"), Agent(api, [NO_SHELL]).key))
+    answer = json.loads(shell(curl_example("connecting", 1), Agent(api, [NO_SHELL]).key))
     assert answer["verdict"] == "deny"
     assert [event["id"] for event in json.loads(shell(curl_example("events")))["results"]] == [answer["event_id"]]
     wait_for(lambda: api.list("firewall/events/feed"))
