@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import re2
 
+from firewall.engine.jsontext import SURROGATE
 from firewall.engine.truth import OperandError
-from firewall.engine.values import SURROGATE
 
 MAX_PATTERN = 10_000
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+MAX_PROBLEMS = 50
+
 Location = tuple[str | int, ...]
 
 

@@ -8,6 +8,7 @@ from firewall.engine.globs import alternatives, is_bare
 from firewall.engine.operators.catalogue import OPERATORS
 from firewall.engine.paths import compile_path
 from firewall.engine.schema import Redaction, Rule, Sequence
+from firewall.engine.wording import listed
 
 STAGE_LABELS = {
     "": "Offers and calls",
@@ -27,12 +28,11 @@ _SUBJECTS = {
 }
 SCOPE_WORDS = {"run": "a run", "user_day": "a user a day", "key_day": "a key a day"}
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
-_MAX_LISTED = 4
 
 
 def sentence(rule: Rule) -> str:
     """Such as "Deny shell.exec when $.command runs rm with -r and -f." Shadow and expiry are left to the page."""
-    tools = "any tool" if is_bare(rule.tool_name_glob) else _listed(alternatives(rule.tool_name_glob), "or")
+    tools = "any tool" if is_bare(rule.tool_name_glob) else listed(alternatives(rule.tool_name_glob), "or")
     if rule.skill_name_glob:
         tools += f" of the skill {rule.skill_name_glob}"
     subject = _SUBJECTS[rule.stage].format(tools)
@@ -48,8 +48,8 @@ def sentence(rule: Rule) -> str:
     if rule.sequence:
         text += f" if it would make {steps_words(rule.sequence)}"
     if rule.egress:
-        text += f" reaching {'any destination' if '*' in rule.egress.deny else _listed(rule.egress.deny, 'or')}"
-        text += f", except {_listed(rule.egress.allow, 'and')}" if rule.egress.allow else ""
+        text += f" reaching {'any destination' if '*' in rule.egress.deny else listed(rule.egress.deny, 'or')}"
+        text += f", except {listed(rule.egress.allow, 'and')}" if rule.egress.allow else ""
     return f"{text} when {condition_words(rule.args_match)}." if rule.args_match else f"{text}."
 
 
@@ -63,7 +63,7 @@ def steps_words(sequence: Sequence) -> str:
     """Such as "50 calls to crm.read*, then a call to mail.send, within 10 minutes"."""
     steps = [
         f"{'a call' if step.min_count == 1 else f'{step.min_count:,} calls'} to "
-        + ("any tool" if is_bare(step.match) else _listed(alternatives(step.match), "or"))
+        + ("any tool" if is_bare(step.match) else listed(alternatives(step.match), "or"))
         for step in sequence.steps
     ]
     unit, seconds = next(each for each in _UNITS if sequence.window_seconds % each[1] == 0)
@@ -98,10 +98,4 @@ def _redacted(redaction: Redaction) -> str:
     kinds = [f"{PRESET_LABELS[name]}{'es' if name == 'email' else 's'}" for name in redaction.presets]
     if count := len(redaction.custom):
         kinds.append("matches of a custom pattern" if count == 1 else f"matches of {count} custom patterns")
-    return _listed(kinds, "and")
-
-
-def _listed(items: list[str], joint: str) -> str:
-    if len(items) > _MAX_LISTED + 1:
-        items = [*items[:_MAX_LISTED], f"{len(items) - _MAX_LISTED} more"]
-    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else items[0]
+    return listed(kinds, "and")

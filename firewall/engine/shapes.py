@@ -10,9 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from firewall.engine.problems import Location, Problem, excerpt, unknown
-
-_ENOUGH = 50
+from firewall.engine.problems import MAX_PROBLEMS, Location, Problem, excerpt, unknown
 
 
 def without_nulls(document: Any, shape: type) -> Any:
@@ -60,7 +58,7 @@ def _problems(value: Any, kind: inspect.Type, path: Location) -> list[Problem]:
         problems: list[Problem] = []
         for index, item in enumerate(value):
             problems += _problems(item, kind.item_type, (*path, index))
-            if len(problems) >= _ENOUGH:
+            if len(problems) >= MAX_PROBLEMS:
                 break
         return problems
     message = _fault(value, kind, path)
@@ -69,7 +67,7 @@ def _problems(value: Any, kind: inspect.Type, path: Location) -> list[Problem]:
 
 def _field_problems(value: dict[Any, Any], kind: inspect.StructType, path: Location) -> list[Problem]:
     names = [field.name for field in kind.fields]
-    strangers = [name for name in value if name not in names][:_ENOUGH]
+    strangers = [name for name in value if name not in names][:MAX_PROBLEMS]
     problems = [Problem((*path, excerpt(name)), unknown("field", name, names)) for name in strangers]
     for field in kind.fields:
         if field.name in value:

@@ -13,16 +13,14 @@ from firewall.engine.cleaner import compile_cleaner
 from firewall.engine.conditions import compile_condition
 from firewall.engine.egress import EgressLists
 from firewall.engine.globs import alternatives
-from firewall.engine.jsontext import MAX_DEPTH
-from firewall.engine.problems import Location, PolicyError, Problem, excerpt
+from firewall.engine.jsontext import MAX_DEPTH, SURROGATE
+from firewall.engine.problems import MAX_PROBLEMS, Location, PolicyError, Problem, excerpt
 from firewall.engine.schema import AskedCall, Policy, PolicyTest, Rule, SampleCall, Sequence, Step
 from firewall.engine.shapes import shape_problems, without_nulls
 from firewall.engine.truth import OperandError
-from firewall.engine.values import SURROGATE
 
 Shape = TypeVar("Shape", bound=Struct)
 
-MAX_PROBLEMS = 50
 _MAX_INTEGER_BITS = 1024
 # YAML anchors can make a small file stand for a huge document.
 _MAX_VALUES = 1_000_000
@@ -183,37 +181,34 @@ def _rule_problems(rule: Rule) -> list[Problem]:
     return problems
 
 
-def _misfits(rule: Rule) -> list[tuple[str, str]]:
+def _misfits(rule: Rule) -> Iterator[tuple[str, str]]:
     """Fields that are each well formed but do not go together."""
-    misfits = []
     if rule.expires_at and not 1970 < rule.expires_at.year < 9999:
-        misfits.append(("expires_at", "The year must be between 1971 and 9998."))
-    for verdict, settings in (("sanitize", rule.sanitize), ("mask", rule.mask)):
-        if rule.verdict == verdict and settings is None:
-            misfits.append((verdict, f'A {verdict} rule must say what to replace, such as {{"presets": ["email"]}}.'))
-        elif rule.verdict != verdict and settings is not None:
-            misfits.append((verdict, f'This setting belongs to the verdict "{verdict}", not "{rule.verdict}".'))
-    if rule.verdict == "mask" and rule.stage != "result":
-        misfits.append(("stage", 'A mask rule needs the stage "result". To clean arguments, use "sanitize".'))
-    elif rule.verdict == "sanitize" and rule.stage in ("result", "egress"):
-        misfits.append(("stage", 'A sanitize rule cleans arguments only. To clean results, use "mask".'))
-    elif rule.egress is not None and rule.stage != "egress":
-        misfits.append(("stage", 'A rule with egress lists needs the stage "egress".'))
-    elif rule.egress is None and rule.stage == "egress":
-        misfits.append(("egress", 'An egress rule must list destinations, such as {"deny": ["10.0.0.0/8"]}.'))
-    return misfits
-
-
-def _limit_misfits(rule: Rule) -> Iterator[tuple[str, str]]:
-    if rule.verdict == "cap_cost" and rule.cap_cost_cents is None:
-        yield "cap_cost_cents", "A cap_cost rule must say how much may be spent, in US cents."
+        yield "expires_at", "The year must be between 1971 and 9998."
+    if rule.verdict in ("sanitize", "mask") and getattr(rule, rule.verdict) is None:
+        yield rule.verdict, f'A {rule.verdict} rule must say what to replace, such as {{"presets": ["email"]}}.'
     for field, verdict, is_set in (
+        ("sanitize", "sanitize", rule.sanitize is not None),
+        ("mask", "mask", rule.mask is not None),
         ("cap_cost_cents", "cap_cost", rule.cap_cost_cents is not None),
         ("cap_cost_scope", "cap_cost", rule.cap_cost_scope != "run"),
         ("forbid_self_approval", "pending_approval", rule.forbid_self_approval),
     ):
         if is_set and rule.verdict != verdict:
             yield field, f'This setting belongs to the verdict "{verdict}", not "{rule.verdict}".'
+    if rule.verdict == "mask" and rule.stage != "result":
+        yield "stage", 'A mask rule needs the stage "result". To clean arguments, use "sanitize".'
+    elif rule.verdict == "sanitize" and rule.stage in ("result", "egress"):
+        yield "stage", 'A sanitize rule cleans arguments only. To clean results, use "mask".'
+    elif rule.egress is not None and rule.stage != "egress":
+        yield "stage", 'A rule with egress lists needs the stage "egress".'
+    elif rule.egress is None and rule.stage == "egress":
+        yield "egress", 'An egress rule must list destinations, such as {"deny": ["10.0.0.0/8"]}.'
+
+
+def _limit_misfits(rule: Rule) -> Iterator[tuple[str, str]]:
+    if rule.verdict == "cap_cost" and rule.cap_cost_cents is None:
+        yield "cap_cost_cents", "A cap_cost rule must say how much may be spent, in US cents."
     if rule.sequence and not rule.sequence.steps:
         yield "sequence", 'A sequence needs at least one step, such as {"match": "mail.send", "min_count": 6}.'
     if rule.sequence and rule.verdict not in ("deny", "pending_approval", "audit"):

@@ -8,7 +8,6 @@ from typing import Any
 from firewall.engine import jsontext
 from firewall.engine.jsontext import Ambiguous
 
-SURROGATE = re.compile("[\ud800-\udfff]")
 # JSON in a string in JSON in a string: the bound keeps the work linear in the text.
 MAX_EMBEDDING = 4
 

@@ -10,8 +10,8 @@ from firewall.engine.operators.commands import describe_runs
 from firewall.engine.paths import Path
 from firewall.engine.secrets import is_secret
 from firewall.engine.truth import Test
+from firewall.engine.wording import listed
 
-_MAX_LISTED = 4
 _MAX_QUOTED = 80
 _MAX_PATTERNS_QUOTED = 48
 
@@ -63,10 +63,7 @@ class Operator(Struct, frozen=True, kw_only=True):
         if self.kind == "command":
             return describe_runs(operand)
         entries = operand if isinstance(operand, list) else [operand]
-        words = [self._describe_entry(entry) for entry in entries[:_MAX_LISTED]]
-        if len(entries) > _MAX_LISTED:
-            words.append(f"{len(entries) - _MAX_LISTED} more")
-        return " or ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+        return listed([self._describe_entry(entry) for entry in entries], "or")
 
     def _describe_entry(self, entry: Any) -> str:
         if self.kind == "choices":

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from firewall.engine.problems import excerpt, unknown
 from firewall.engine.truth import OperandError
+from firewall.engine.wording import listed
 
 MAX_ITEMS = 200
 MAX_GLOB_LENGTH = 512
@@ -28,13 +29,13 @@ class RunsValue(Struct, frozen=True):
         return [[spelling.strip().lstrip("-") for spelling in entry.split("|")] for entry in self.flags]
 
     def in_words(self) -> str:
-        words = [_either(self.program) or "a program"]
+        words = [listed(self.program, "or", most=_LISTED_IN_WORDS) or "a program"]
         if self.flags:
             first = [spellings[0] for spellings in self.flag_spellings()]
             words.append("with " + " and ".join(("-" if len(flag) == 1 else "--") + flag for flag in first))
         for lead, globs in (("on", self.args), ("piped from", self.piped_from), ("writing to", self.redirects_to)):
             if globs:
-                words.append(f"{lead} {_either(globs)}")
+                words.append(f"{lead} {listed(globs, 'or', most=_LISTED_IN_WORDS)}")
         return " ".join(words)
 
 
@@ -85,9 +86,3 @@ def _texts(value: object, field: str) -> list[str]:
             place = (field, index) if items is value else (field,)
             raise OperandError(f"Expected text of 1 to {MAX_GLOB_LENGTH} characters.", *place)
     return items
-
-
-def _either(items: list[str]) -> str:
-    if len(items) > _LISTED_IN_WORDS + 1:
-        items = [*items[:_LISTED_IN_WORDS], f"{len(items) - _LISTED_IN_WORDS} more"]
-    return " or ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
