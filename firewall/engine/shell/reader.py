@@ -155,7 +155,7 @@ class _Reader(Walk):
             command.args, command.fed_by = [*args, "-"], _spanning(command.fed_by, source)
         elif self.files and any(arg.startswith("/dev/fd/") for arg in args):
             command.fed_by = self.fed_since(start, streams)
-        for file in streams.reads:
+        for file in streams.reads if self.sources else ():
             command.fed_by = _spanning(command.fed_by, self.source_of(file))
         self.commands.append(command)
         if path in self.functions:
@@ -197,10 +197,10 @@ class _Reader(Walk):
             self.run_hidden()
         elif paths := self._found_and_deleted(command):
             self._add_removal("find -delete", paths, command)
-        elif program == "rsync" and (paths := transfers.pruned_by_rsync(args)):
+        elif program == "rsync" and (paths := transfers.pruned_by_rsync(args, self.spend)):
             self._add_removal("rsync --delete", paths, command)
         elif program in transfers.FETCHERS:
-            self.note_source(transfers.downloaded(program, args), len(self.commands) - 1)
+            self.note_source(transfers.downloaded(program, args, self.spend), len(self.commands) - 1)
         elif program == "tee":
             files = [arg for arg in args if not arg.startswith("-")]
             self.written(files, streams.stdin or COMPUTED, self.fed_since(len(self.commands) - 1, streams).start)
@@ -241,8 +241,8 @@ class _Reader(Walk):
         place = len(self.commands)
         self.spend(sum(map(len, command.args)) + len(streams.stdin or ""))
         launched = launches(command.program, command.args, streams.stdin, self.spend)
-        # `sh -n` only checks a script's syntax.
-        for launch in launched if command.args[:1] != ["-n"] else ():
+        checks_syntax = len(command.args) == 2 and command.args[0] == "-n"
+        for launch in () if checks_syntax else launched:
             command.fed_by = _spanning(command.fed_by, self.source_of(launch.file))
         outputs = [self._launch(launch, streams, start) for launch in launched]
         if any(COMPUTED in (launch.line or "") for launch in launched):

@@ -1,5 +1,7 @@
 """What programs that move files leave on the disk, and what they take off it."""
 
+from collections.abc import Callable
+
 from firewall.engine.shell.options import valued, values_of
 
 _CURL = valued(
@@ -22,7 +24,7 @@ FETCHERS = {"curl": _CURL, "wget": _WGET, "wget2": _WGET, "aria2c": valued("d o 
 RSYNC = valued("e rsh exclude exclude-from include include-from filter f files-from chmod chown link-dest backup-dir")
 
 
-def downloaded(program: str, args: list[str]) -> list[str]:
+def downloaded(program: str, args: list[str], spend: Callable[[int], None]) -> list[str]:
     """The files that one of `FETCHERS` may save."""
     options, operands = FETCHERS[program].read(args)
     named = values_of(options, ("O", "output-document") if program.startswith("wget") else ("o", "output", "out"))
@@ -30,14 +32,20 @@ def downloaded(program: str, args: list[str]) -> list[str]:
         urls = operands + values_of(options, ("url",))
         named += [url.partition("?")[0].rpartition("/")[2] for url in urls]
     folders = values_of(options, ("output-dir",) if program == "curl" else ("P", "directory-prefix", "d", "dir"))
-    return [f"{folders[-1]}/{name}" for name in named] if folders else named
+    return _inside(folders[-1], named, spend) if folders else named
 
 
-def pruned_by_rsync(args: list[str]) -> list[str]:
+def pruned_by_rsync(args: list[str], spend: Callable[[int], None]) -> list[str]:
     """The folders from which `rsync --delete` removes whatever its sources lack."""
     options, operands = RSYNC.read(args)
     flags = {name for name, _ in options}
-    if not any(flag == "del" or flag.startswith("delete") for flag in flags) or flags & {"n", "dry-run"}:
+    deletes = any(flag == "del" or flag.startswith("delete") for flag in flags)
+    if not deletes or not operands or flags & {"n", "dry-run"}:
         return []
     # `app/` stands for what the folder holds. `app` is copied whole, so only the destination's `app` is pruned.
-    return [f"{operands[-1]}/{source.rpartition('/')[2]}" for source in operands[:-1]]
+    return _inside(operands[-1], [source.rpartition("/")[2] for source in operands[:-1]], spend)
+
+
+def _inside(folder: str, names: list[str], spend: Callable[[int], None]) -> list[str]:
+    spend(len(folder) * len(names))
+    return [f"{folder}/{name}" for name in names]

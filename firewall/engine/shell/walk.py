@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from firewall.engine.shell.expansion import Expander
 from firewall.engine.shell.line import Command, Line
-from firewall.engine.shell.marks import COMPUTED, SEVERAL
+from firewall.engine.shell.marks import COMPUTED, SEVERAL, UNKNOWN
 from firewall.engine.shell.paths import STANDARD_INPUT, normalised
 from firewall.engine.shell.syntax import (
     Block,
@@ -131,7 +131,8 @@ class Walk(ABC):
         return self.files.get(normalised(file)) if self.files else None
 
     def source_of(self, file: str) -> range:
-        places = self._places(file) if file and self.sources else ()
+        # Names that are wholly unknown all look alike.
+        places = self._places(file) if self.sources and file.strip(UNKNOWN) else ()
         return next((self.sources[place] for place in places if place in self.sources), range(0))
 
     def note_source(self, files: list[str], start: int) -> None:

@@ -152,8 +152,10 @@ def test_deep_nesting_is_refused(line):
         "echo " + "{a,b}" * 60,
         "f0() { ls; }; " + "".join(f"f{n + 1}() {{ {f'f{n}; ' * 9} }}; " for n in range(9)) + "f9",
         "a='" + "x" * 5000 + "'; " + "echo $a; " * 5000,
+        "rsync --delete " + "a " * 5000 + "b" * 5000,
+        "curl " + "-oa " * 5000 + "--output-dir " + "b" * 5000,
     ],
-    ids=["doubling", "braces", "functions", "repeats"],
+    ids=["doubling", "braces", "functions", "repeats", "rsync", "curl"],
 )
 def test_a_short_line_that_stands_for_a_vast_one_is_refused(line):
     assert read_line(line).fault == "expands to more than can be checked"
