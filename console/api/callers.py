@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.base import Collection, StrictSerializer
-from console.api.codec import FileParser
+from console.api.codec import FileParser, file_in
 from console.downloads import callers as caller_downloads
 from firewall.models import KnownCaller
 from firewall.services.callers import callers, files
@@ -73,7 +73,7 @@ class Callers(Collection):
     @action(detail=False, methods=["post"], url_path="import", url_name="import", parser_classes=[FileParser])
     def import_file(self, request: Request) -> Response:
         """The body is a CSV file. It is imported whole or not at all."""
-        query, data = self.queried(ImportQuery), request.data.get("file", b"")
+        query, data = self.queried(ImportQuery), file_in(request)
         if query.pop("dry_run"):
             return Response(files.preview(self.actor.workspace_id, data, **query).summary())
         return Response(files.import_callers(data, actor=self.actor, **query).summary())

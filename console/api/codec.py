@@ -59,6 +59,12 @@ class FileParser(BaseParser):
         return {"file": _read(stream)}
 
 
+def file_in(request: Request) -> bytes:
+    """What `FileParser` read. No parser is asked about an empty body."""
+    data: Any = request.data
+    return bytes(data.get("file", b""))
+
+
 class JsonRenderer(BaseRenderer):
     media_type = "application/json"
     format = "json"

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console.api.base import Collection, StrictSerializer
-from console.api.codec import FileParser
+from console.api.codec import FileParser, file_in
 from console.api.fields import IdField, number_in
 from console.api.policy_documents import policy_json, warnings_json
 from console.api.shapes.parts import TEXT, json_body, list_of, object_of, page_of
@@ -184,7 +184,7 @@ class Policies(Collection):
 
 def _uploaded(request: Request) -> JsonObject:
     try:
-        return files.read_policy(request.data.get("file", b"")).document
+        return files.read_policy(file_in(request)).document
     except files.FileError as error:
         by_field: dict[str, Any] = {}
         for mistake in error.mistakes:

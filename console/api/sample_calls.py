@@ -22,7 +22,7 @@ from firewall.services.policies.errors import as_validation_error
 from firewall.services.policies.loading import compiled
 from workspaces.models import Role
 
-_CALL = described(SampleCall, partial=False, policy_id=INTEGER, policy=POLICY)
+_CALL = described(SampleCall, policy_id=INTEGER, policy=POLICY)
 _ANSWER = object_of(
     verdict=TEXT,
     shadow_verdict=TEXT | NULLABLE,

@@ -1,12 +1,6 @@
 from typing import Any
 
-from console.api.shapes.parts import (
-    INTEGER,
-    NULLABLE,
-    TEXT,
-    described,
-    object_of,
-)
+from console.api.shapes.parts import BOOLEAN, INTEGER, NULLABLE, TEXT, described, list_of, object_of
 from firewall.engine.schema import AskedCall
 from firewall.gateway import routes
 from firewall.models.approvals import Status
@@ -17,20 +11,19 @@ def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     call = described(AskedCall, run_id=TEXT)
     del call["properties"]["caller"]
     rpc = {"type": "object", "nullable": True, "description": "A JSON-RPC message."}
-    mcp = {"type": "object", "properties": {"request": rpc, "reply": rpc, "ticket": TEXT}}
+    mcp = object_of(request=rpc, reply=rpc, ticket=TEXT)
     message = object_of(server=TEXT, run_id=TEXT, mcp=mcp) | {"required": ["server", "mcp"]}
-    optional_text = TEXT | NULLABLE
     answer = object_of(
         verdict=TEXT,
         rule_id=INTEGER | NULLABLE,
-        rule_label=optional_text,
+        rule_label=TEXT | NULLABLE,
         reason=TEXT,
         event_id=TEXT,
         message=TEXT | {"description": "What to tell the model, when the verdict is deny."},
         approval_id=INTEGER | {"description": "When the call needs, or has had, a person's decision."},
         arguments={"description": "After cleaning, when the verdict is sanitize."},
         result={"description": "After cleaning, when the verdict is mask."},
-        judges_results={"type": "boolean", "description": "For `mcp.request`: whether to send its reply too."},
+        judges_results=BOOLEAN | {"description": "For `mcp.request`: whether to send its reply too."},
         wait_seconds={"type": "number", "description": "For `mcp.request`: how long to wait for an approval."},
         ticket=TEXT | {"description": "For `mcp.request`: to send with the call's next round of input."},
         reply=rpc | {"description": "For `mcp.reply`, alone: the message to pass on, or null if it is unchanged."},
@@ -51,7 +44,7 @@ def add_evaluate(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         status=TEXT | {"enum": Status.values},
         tool_name=TEXT,
         note=TEXT,
-        used_on={"type": "array", "items": TEXT},
+        used_on=list_of(TEXT),
         created_at=TEXT,
         expires_at=TEXT,
     )
