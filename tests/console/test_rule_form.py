@@ -198,6 +198,15 @@ def test_a_mistake_stands_on_its_condition_and_the_input_is_kept(console, editin
     assert (again["label"], again["c0_0-value"], again["c0_0-kind"]) == (["kept"], ["(unclosed"], ["not regex"])
 
 
+def test_while_typing_a_mistake_is_worded_as_the_builder_names_it(console, editing):
+    url = editing(when({"path": "$.a", "op": "gt", "value": 1}))
+
+    reply = submit(console, url, live="mirror", **{"c0-value": "many"})
+
+    assert "A condition: Expected a number." in reply.text
+    assert "Priority: Expected a whole number" in submit(console, url, live="mirror", priority="high").text
+
+
 def test_a_mistake_in_the_text_names_its_line(console, start):
     reply = submit(console, start, edited="text", text="tool_name_glob: a\r\nverdict: block")
 

@@ -142,12 +142,14 @@ class RuleFields(forms.Form):
         self.carried = values.carried(rule)
         self.conditions = conditions.nodes_of(rule.get("args_match"), problems)
         self.sequence = limits.SequenceRows(rule, problems)
+        # Each problem in the builder's own words, for the list beside it.
+        self.hints: list[str] = []
         for problem in problems:
             match problem.path:
-                case ("args_match", "clauses", _, *_) | ("sequence", *_):
-                    pass
-                case ("cap_cost_cents",):
-                    self.add_error("cap_cost_cents", limits.AMOUNT_HELP)
+                case ("args_match", "clauses", _, *_):
+                    self.hints.append(f"A condition: {problem.message}")
+                case ("sequence", *_):
+                    self.hints.append(f"The sequence: {problem.message}")
                 case _:
                     self._add_problem(problem)
 
@@ -167,7 +169,9 @@ class RuleFields(forms.Form):
     def _add_problem(self, problem: Problem) -> None:
         first = str(problem.path[0]) if problem.path else ""
         name = _FIELD_OF.get(".".join(map(str, problem.path[:2]))) or _FIELD_OF.get(first, first)
-        self.add_error(name if name in self.fields else None, problem.message)
+        message = limits.AMOUNT_HELP if name == "cap_cost_cents" else problem.message
+        self.add_error(name if name in self.fields else None, message)
+        self.hints.append(f"{self[name].label}: {message}" if name in self.fields else message)
 
 
 def read_rule(posted: QueryDict) -> JsonObject:
