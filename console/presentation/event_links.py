@@ -9,6 +9,7 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from console.forms.event_filters import EXCLUDE, FACETS
+from console.presentation.display import VERDICTS
 from firewall.services.events.groups import SHADOW_PREFIX
 
 RANGES = {"1h": "Last hour", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days"}
@@ -74,4 +75,11 @@ def _wording(name: str, value: str, names: dict[tuple[str, str], str]) -> str:
         return (name == "since" and RANGES.get(value)) or f"{name.capitalize()} {value}"
     if facet == "is_offer":
         return "Offers only" if (value == "true") == (name == facet) else "Without offers"
-    return f"{FACETS[facet].label} {'is' if name == facet else 'is not'} {names.get((facet, value), value)}"
+    words = _verdicts(facet, value) if facet.endswith("verdict") else names.get((facet, value), value)
+    return f"{FACETS[facet].label} {'is' if name == facet else 'is not'} {words}"
+
+
+def _verdicts(facet: str, listed: str) -> str:
+    """As their badges word them. A URL may hold anything."""
+    words = {name: look.done if facet == "verdict" else look.in_shadow for name, look in VERDICTS.items()}
+    return " or ".join(words.get(name, name) for name in listed.split(","))

@@ -50,7 +50,7 @@ def test_each_filter_is_a_chip_that_removes_it(browser, url, log):
     page = browser.get(url("event_list"), {"verdict": "deny", "key_id": log.key.pk})
     assert [event.id for event in page.context["events"]] == [denied.id]
     assert page.context["chips"] == [
-        ("Verdict is deny", f"{url('event_list')}?key_id={log.key.pk}"),
+        ("Verdict is Blocked", f"{url('event_list')}?key_id={log.key.pk}"),
         ("Key is agent", f"{url('event_list')}?verdict=deny"),
     ]
 

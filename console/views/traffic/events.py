@@ -28,7 +28,7 @@ from workspaces.models import Role
 MAX_NEW = 99
 MAX_TOOLS_SHOWN = 200
 _TOOLBAR = ("tool_name", "verdict", "surface", "since")
-_DIALOG = ("q", "key_id", "user", "run_id", "request_id", "since", "until", "is_offer")
+_DIALOG = ("q", "key_id", "user", "run_id", "request_id", "since", "until", "is_offer", "shadow_verdict")
 _SPENT = {"run": "Spent by the run", "user_day": "Spent by the user that day", "key_day": "Spent by the key that day"}
 _TEXT_FACTS = ("user", "caller_role", "run_id", "request_id", "model", "call_id", "client_address", "destination")
 
