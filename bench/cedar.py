@@ -6,6 +6,7 @@ import time
 import cedarpy
 
 BATCH = 20
+RUNS = 7
 
 
 def decisions_a_second(rules: int) -> float:
@@ -24,10 +25,14 @@ def decisions_a_second(rules: int) -> float:
         }
         for n in range(BATCH)
     ]
-    count, started = 0, time.process_time()
-    while time.process_time() - started < 1:
-        count += sum(answer.allowed for answer in cedarpy.is_authorized_batch(batch, policies, entities))
-    return count / (time.process_time() - started)
+
+    def one_run() -> float:
+        count, started = 0, time.process_time()
+        while time.process_time() - started < 0.2:
+            count += sum(answer.allowed for answer in cedarpy.is_authorized_batch(batch, policies, entities))
+        return count / (time.process_time() - started)
+
+    return max(one_run() for _ in range(RUNS))
 
 
 if __name__ == "__main__":
