@@ -117,7 +117,25 @@ form.addEventListener("input", ({ target }) => {
   edited(target.name === "text" ? "text" : target.closest("#builder") ? "builder" : null);
 });
 
+// A bare name means the argument. One with a dot is left to be refused, since it may be a misspelt "caller.role".
+form.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-path]") || !/^(?!caller$|lookup$)[a-z_]\w*$/i.test(target.value)) return;
+  target.value = `$.${target.value}`;
+  edited("builder");
+});
+
 form.addEventListener("submit", cancelRefresh);
 
-if (form.elements.tool_name_glob.value) refresh({ mirror: false });
+// Choosing another policy loads the form afresh, so what has been typed goes along as text.
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-other-policy]") && timer) sessionStorage.setItem(target.href, form.elements.text.value);
+});
+
+const carried = sessionStorage.getItem(location.href);
+sessionStorage.removeItem(location.href);
+
+if (carried) {
+  form.elements.text.value = carried;
+  edited("text");
+} else if (form.elements.tool_name_glob.value) refresh({ mirror: false });
 else if (!document.querySelector('[aria-invalid="true"]')) form.elements.tool_name_glob.focus();

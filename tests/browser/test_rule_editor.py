@@ -32,7 +32,7 @@ def test_nested_conditions_are_built_without_typing_json(page, team):
     page.get_by_text("Only when…").click()
     page.get_by_role("button", name="Add condition").click()
     first = page.get_by_role("group", name="Condition", exact=True).first
-    first.get_by_label("Argument", exact=True).fill("$.command")
+    first.get_by_label("Argument", exact=True).fill("command")
     first.get_by_label("Operator").select_option("runs")
     first.get_by_label("Program").fill("rm")
     first.get_by_label("With all of these flags").fill("r\nf")
@@ -168,3 +168,21 @@ def test_a_rate_limit_grows_into_a_sequence_that_holds(page, team):
     steps = [{"match": "crm.read*", "min_count": 1}, {"match": "mail.send", "min_count": 6}]
     assert (saved["verdict"], saved["forbid_self_approval"]) == ("pending_approval", True)
     assert saved["sequence"] == {"window_seconds": 36_000, "steps": steps}
+
+
+def test_a_draft_goes_along_to_another_policy(page, team):
+    team.create("firewall/policies", name="First", is_default=True)
+    other = team.create("firewall/policies", name="Second")
+    visit(page, team, "policies/rules/new")
+    page.get_by_label("Tool name").fill("mail.send")
+    expect(page.locator("#rule-sentence")).to_contain_text("Deny mail.send")
+
+    page.get_by_role("button", name="Put it in another policy").click()
+    page.get_by_role("link", name="Second").click()
+    expect(page.get_by_text("In Second.")).to_be_visible()
+    expect(page.get_by_label("Tool name")).to_have_value("mail.send")
+    page.get_by_role("button", name="Add rule").click()
+    expect(page.get_by_text("Rule added to Second")).to_be_visible()
+    assert [(one["policy_id"], one["tool_name_glob"]) for one in team.list("firewall/rules")] == [
+        (other["id"], "mail.send")
+    ]
