@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import Site
 from tests.console.role_table import PAGES, SIGNED_IN
-from tests.support.browser import NARROW, WIDE, scrolls_sideways, serious_faults, watched_page
+from tests.support.browser import NARROW, TABLET, WIDE, scrolls_sideways, serious_faults, watched_page
 from tests.support.routes import ROUTES
 
 SIGNED_OUT_URLS = [
@@ -20,6 +20,11 @@ SIGNED_OUT_URLS = [
 def faults_of(page):
     page.set_viewport_size(WIDE)
     faults = serious_faults(page)
+    page.set_viewport_size(TABLET)
+    if scrolls_sideways(page):
+        faults.append("scrolls sideways on a tablet")
+    if page.evaluate("[...document.querySelectorAll('main td.fill')].some(cell => cell.offsetWidth < 140)"):
+        faults.append("a table's main column is crushed on a tablet")
     page.set_viewport_size(NARROW)
     if scrolls_sideways(page):
         faults.append("scrolls sideways on a phone")

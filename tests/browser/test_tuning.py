@@ -60,7 +60,7 @@ def test_a_developer_turns_a_gap_into_an_enforced_rule(browser, server, team, ag
         expect(page.get_by_text("This policy is enforcing.")).to_be_visible()
 
         go_to(page, "Events")
-        page.get_by_label("Verdict", exact=True).select_option("deny")
+        page.get_by_label("Verdict", exact=True).select_option(label="Blocked")
         expect(page.get_by_text("No event matches")).to_be_visible()
         assert verdict_of(agent, "shell.exec") == "deny"
         page.get_by_role("link", name="1 new").click()

@@ -10,6 +10,7 @@ from tests.support import needs
 from tests.support.cast import PASSWORD
 
 WIDE = {"width": 1440, "height": 900}
+TABLET = {"width": 1024, "height": 768}
 NARROW = {"width": 360, "height": 740}
 TIMEOUT_MS = 30_000
 
