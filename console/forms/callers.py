@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from console.forms.editing import EditForm
 from console.forms.fields import PairsField, literal_input
 from console.presentation.display import one_line
 from firewall.models import KnownCaller
@@ -9,7 +10,7 @@ from firewall.services.callers import files
 from firewall.services.callers.rows import value_in
 
 
-class CallerForm(forms.Form):
+class CallerForm(EditForm):
     user = forms.CharField(
         help_text="Exactly as sessions, tokens or headers name them.",
         widget=literal_input("alice"),

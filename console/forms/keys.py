@@ -6,6 +6,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from console.forms import key_identity
+from console.forms.editing import EditForm
 from console.forms.fields import LinesField
 from firewall.models import Key, Policy
 from firewall.models.identity import IdentitySettings
@@ -34,7 +35,7 @@ class PolicyChoice(forms.ModelChoiceField[Policy]):
         return f"{policy.name} (shadow mode)" if policy.shadow_mode else policy.name
 
 
-class KeyForm(KeyNameForm):
+class KeyForm(KeyNameForm, EditForm):
     expires_at = forms.DateTimeField(
         label="Expires (UTC)",
         required=False,

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from console.forms.editing import EditForm
 from console.forms.fields import STORED, PairsField, literal_input, literal_textarea
 from firewall.engine import jsontext
 from firewall.engine.jsontext import JsonObject
@@ -30,7 +31,7 @@ class ArgumentsField(forms.CharField):
         return arguments
 
 
-class LookupForm(forms.Form):
+class LookupForm(EditForm):
     """Stored headers never reach the page. Left empty they stay, and `forget` erases them."""
 
     name = forms.CharField(help_text="Rules read the answer as lookup.‹name›.", widget=literal_input("ticket_owner"))

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from console.forms.editing import EditForm
 from console.forms.fields import STORED, DescribedChoices, PairsField, literal_input, secret_input
 from firewall.models import McpServer
 from firewall.models.mcp_servers import AUTH_FIELDS
@@ -17,7 +18,7 @@ AUTH_LABELS = {
 _PLAIN_FIELDS = ("name", "endpoint", "caller_header", "on_change")
 
 
-class McpServerForm(forms.Form):
+class McpServerForm(EditForm):
     """A stored credential never reaches the page. Left empty it stays, and another kind of credential erases it."""
 
     name = forms.CharField(

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from console.forms.editing import EditForm
 from console.forms.fields import literal_input
 
 
@@ -15,7 +16,7 @@ class _DollarsField(forms.DecimalField):
         return super().to_python(value and value.strip().removeprefix("$"))
 
 
-class PriceForm(forms.Form):
+class PriceForm(EditForm):
     model_glob = forms.CharField(
         label="Models",
         help_text="The name that agents ask for. * stands for any characters. The most specific match wins.",

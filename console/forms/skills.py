@@ -1,11 +1,12 @@
 from django import forms
 
+from console.forms.editing import EditForm
 from console.forms.fields import DescribedChoices, LinesField
 from firewall.models import Skill
 from workspaces.models import NAME_LENGTH
 
 
-class SkillForm(forms.Form):
+class SkillForm(EditForm):
     name = forms.CharField(
         max_length=NAME_LENGTH, help_text="With an MCP server’s name, the skill holds all of that server’s tools."
     )

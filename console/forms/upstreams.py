@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from console.forms.editing import EditForm
 from console.forms.fields import STORED, LinesField, PairsField, secret_input
 from console.presentation.providers import PROVIDERS
 from firewall.models import Upstream
@@ -10,7 +11,7 @@ from workspaces.models import NAME_LENGTH
 SECRETS = {"api_key": "API key", "headers": "Extra headers", "query": "Query parameters"}
 
 
-class UpstreamForm(forms.Form):
+class UpstreamForm(EditForm):
     """Stored secrets never reach the page. Left empty they stay, and `forget` erases them."""
 
     name = forms.CharField(max_length=NAME_LENGTH)

@@ -2,13 +2,14 @@ from typing import Any
 
 from django import forms
 
+from console.forms.editing import EditForm
 from console.forms.fields import STORED
 from firewall.models import Webhook
 from firewall.models.webhooks import Kind
 from workspaces.models import NAME_LENGTH
 
 
-class WebhookForm(forms.Form):
+class WebhookForm(EditForm):
     """The stored URL and secret never reach the page. Left empty they stay."""
 
     url = forms.CharField(

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from console.forms.editing import EditForm
 from console.forms.fields import role_field
 from workspaces.models import NAME_LENGTH, Membership, Role, Workspace
 
@@ -11,7 +12,7 @@ class WorkspaceForm(forms.Form):
     name = forms.CharField(label="Workspace name", max_length=NAME_LENGTH)
 
 
-class SettingsForm(WorkspaceForm):
+class SettingsForm(WorkspaceForm, EditForm):
     retention_days = forms.IntegerField(
         label="Days to keep events", help_text="Older events are deleted for good, soon after you save."
     )
@@ -47,7 +48,7 @@ class DeleteWorkspaceForm(forms.Form):
         return self.workspace.name
 
 
-class RoleForm(forms.Form):
+class RoleForm(EditForm):
     def __init__(self, *args: Any, actor: Membership, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["role"] = role_field(actor.grantable_roles)

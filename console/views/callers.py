@@ -37,7 +37,7 @@ def caller_edit(request: WorkspaceRequest, caller_id: int) -> HttpResponse:
     if not request.membership.has(Role.ADMIN):
         return render(request, "callers/detail.html", {"caller": caller})
     form = CallerForm(submitted(request), caller=caller)
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             callers.update_caller(caller, actor=request.membership, **form.cleaned_data)
             messages.success(request, f"Saved “{caller.user}”.")

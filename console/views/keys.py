@@ -46,7 +46,7 @@ def key_create(request: WorkspaceRequest) -> HttpResponse:
 def key_edit(request: WorkspaceRequest, key_id: int) -> HttpResponse:
     key = fetch(request, Key, key_id)
     form = KeyForm(submitted(request), actor=request.membership, key=key)
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             keys.update_key(key, actor=request.membership, **form.changes())
             messages.success(request, f"Saved the key “{key.name}”.")

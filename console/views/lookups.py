@@ -48,7 +48,7 @@ def lookup_detail(request: WorkspaceRequest, lookup_id: int) -> HttpResponse:
 def lookup_edit(request: WorkspaceRequest, lookup_id: int) -> HttpResponse:
     lookup = fetch(request, Lookup, lookup_id)
     form = LookupForm(submitted(request), workspace=request.workspace, lookup=lookup)
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             lookups.update_lookup(lookup, actor=request.membership, **form.changes())
             messages.success(request, f"Saved “{lookup.name}”.")

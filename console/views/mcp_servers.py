@@ -49,7 +49,7 @@ def server_create(request: WorkspaceRequest) -> HttpResponse:
 def server_edit(request: WorkspaceRequest, server_id: int) -> HttpResponse:
     server = fetch(request, McpServer, server_id)
     form = McpServerForm(submitted(request), server=server)
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             mcp_servers.update_server(server, actor=request.membership, **form.changes())
             if server.health == McpServer.Health.UNKNOWN:

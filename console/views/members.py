@@ -28,7 +28,7 @@ def member_edit(request: WorkspaceRequest, member_id: int) -> HttpResponse:
     member = fetch(request, Membership, member_id)
     require_role(request, Role(member.role))
     form = RoleForm(submitted(request), actor=request.membership, initial={"role": member.role})
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             members.change_role(member, form.cleaned_data["role"], actor=request.membership)
             messages.success(request, f"{member} now has the {member.role} role.")

@@ -57,7 +57,7 @@ def price_at_zero(request: WorkspaceRequest) -> HttpResponse:
 def price_edit(request: WorkspaceRequest, price_id: int) -> HttpResponse:
     price = fetch(request, Price, price_id)
     form = PriceForm(submitted(request), initial=prices.described(price))
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             prices.update_price(price, actor=request.membership, **form.cleaned_data)
             messages.success(request, f"Saved the price of “{price}”.")

@@ -23,7 +23,7 @@ def general(request: WorkspaceRequest) -> HttpResponse:
         "store_arguments": current.store_arguments,
     }
     form = SettingsForm(submitted(request), initial=initial)
-    if form.is_valid():
+    if form.is_valid_edit():
         changes = {name: form.cleaned_data[name] for name in form.changed_data}
         with errors_on(form), transaction.atomic():
             if name := changes.pop("name", None):

@@ -34,7 +34,7 @@ def skill_create(request: WorkspaceRequest) -> HttpResponse:
 def skill_edit(request: WorkspaceRequest, skill_id: int) -> HttpResponse:
     skill = fetch(request, Skill, skill_id)
     form = SkillForm(submitted(request), initial={name: getattr(skill, name) for name in SkillForm.base_fields})
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             skills.update_skill(skill, actor=request.membership, **form.cleaned_data)
             messages.success(request, f"Saved “{skill.name}”.")

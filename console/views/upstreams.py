@@ -47,7 +47,7 @@ def upstream_create(request: WorkspaceRequest) -> HttpResponse:
 def upstream_edit(request: WorkspaceRequest, upstream_id: int) -> HttpResponse:
     upstream = fetch(request, Upstream, upstream_id)
     form = UpstreamForm(submitted(request), upstream=upstream)
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             upstreams.update_upstream(upstream, actor=request.membership, **form.changes())
             messages.success(request, f"Saved “{upstream.name}”.")

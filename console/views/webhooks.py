@@ -41,7 +41,7 @@ def webhook_detail(request: WorkspaceRequest, webhook_id: int) -> HttpResponse:
 def webhook_edit(request: WorkspaceRequest, webhook_id: int) -> HttpResponse:
     webhook = fetch(request, Webhook, webhook_id)
     form = WebhookForm(submitted(request), webhook=webhook)
-    if form.is_valid():
+    if form.is_valid_edit():
         with errors_on(form):
             changes = form.changes()
             webhooks.update_webhook(webhook, actor=request.membership, **changes)
