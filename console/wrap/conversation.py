@@ -137,13 +137,12 @@ class Conversation:
 
     async def _pass_aside(self, message: Message) -> None:
         """A notification or a request of the server's: logs, progress and sampling can all carry a result."""
-        # On stdio nothing says which call it belongs to. With several open, it meets the rules of every tool.
         running = self.running
         if not Carried(message).needs_judging or (running and not any(sent.is_screened for sent in running)):
             return await self._tell_client(message)
-        request = _outline(running[0].request) if len(running) == 1 else None
         try:
-            await self._client.write(await self._gateway.screened(request, message))
+            # It may be from a call that has ended or was cancelled, so it meets the rules of every tool.
+            await self._client.write(await self._gateway.screened(None, message))
         except NoVerdict as why:
             logger.warning("Withheld a message of the server's: %s.", why)
             if message.id is not None:

@@ -174,6 +174,12 @@ def test_every_way_to_a_result_is_masked(wrapped):
     assert "withheld by firewall" in text_of(wrapped.call("garbled"))
 
 
+def test_a_log_line_of_an_earlier_call_is_masked_while_another_tool_runs(wrapped):
+    wrapped.call("secret")
+    wrapped.call("logs_late")
+    assert wrapped.asides.pop()["params"]["data"] == MASKED
+
+
 @pytest.mark.parametrize("status", ["approved", "rejected"])
 def test_a_held_call_waits_beside_others_for_its_decision(wrapped, agent, status):
     held = wrapped.send("tools/call", name="pay", arguments={"for": status})

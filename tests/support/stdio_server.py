@@ -24,7 +24,7 @@ def result_of(request, line, seen):
         return {"tools": tools[1:]} if "cursor" in params else {"tools": tools[:1], "nextCursor": "2"}
     if method == "resources/read":
         return {"contents": [{"uri": params["uri"], "text": SECRET}]}
-    if name == "secret":
+    if name in ("secret", "logs_late"):
         send(method="notifications/message", params={"level": "info", "data": SECRET})
     if name == "secret" or method.startswith("tasks/"):
         return text(SECRET) | {"structuredContent": {"note": SECRET}}
