@@ -49,3 +49,18 @@ def judge(policy: CompiledPolicy, plan: Plan, call: ToolCall, now: float, seen: 
         seen |= {rule.position: _COMPLETES if rule in completed else _INCOMPLETE for rule in plan.sequences}
         decision = watch.applied(decision, completed)
     return decision
+
+
+def denies(decision: Decision) -> bool:
+    """Whether it denies, or would outside shadow mode."""
+    return decision.verdict == "deny" or decision.shadow_verdict == "deny"
+
+
+def with_refusal(decision: Decision, refusal: Decision) -> Decision:
+    """The decision on a call, given that on its tool's offer: a tool that is hidden cannot be called.
+
+    A refusal in shadow is noted only where the call would simply pass, so that it undoes no cleaning or hold.
+    """
+    if refusal.verdict == "deny":
+        return decision if decision.verdict == "deny" else refusal
+    return refusal if denies(refusal) and decision.verdict in ("allow", "audit") and not denies(decision) else decision

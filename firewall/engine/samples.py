@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy, compile_policy
-from firewall.engine.decide import decide
+from firewall.engine.decide import decide, with_refusal
 from firewall.engine.facts import KnownHistory
 from firewall.engine.schema import Policy, PolicyTest, SampleCall
 
@@ -35,9 +35,12 @@ def call_of(sample: SampleCall, policy: CompiledPolicy, now: float) -> ToolCall:
     return call
 
 
-def passes(test: PolicyTest, decision: Decision) -> bool:
-    """What shadow mode would have done counts too, so that switching it on or off breaks no test."""
-    return test.expect in (decision.verdict, decision.shadow_verdict)
+def deciding_call(policy: CompiledPolicy, call: ToolCall, now: float) -> ToolCall:
+    """The call, or its tool's offer if that has the last word: on a server's route a hidden tool cannot be called."""
+    if not call.server or call.stage != "mcp":
+        return call
+    offer, decision = replace(call, stage="inbound"), decide(policy, call, now)
+    return call if with_refusal(decision, decide(policy, offer, now)) is decision else offer
 
 
 def failing_tests(policy: Policy | CompiledPolicy, now: float) -> list[FailedTest]:
@@ -45,8 +48,16 @@ def failing_tests(policy: Policy | CompiledPolicy, now: float) -> list[FailedTes
         if not policy.tests:
             return []
         policy = compile_policy(policy)
-    results = (
-        FailedTest(index, test, decide(policy, call_of(test, policy, now), now))
-        for index, test in enumerate(policy.policy.tests)
-    )
-    return [result for result in results if not passes(result.test, result.decision)]
+    failed = []
+    for index, test in enumerate(policy.policy.tests):
+        call = call_of(test, policy, now)
+        decision = decide(policy, deciding_call(policy, call, now), now)
+        # Policies that are in use have tests of a hidden tool which expect the verdict of the call's own stage.
+        if not _is_expected(test, decision) and not _is_expected(test, decide(policy, call, now)):
+            failed.append(FailedTest(index, test, decision))
+    return failed
+
+
+def _is_expected(test: PolicyTest, decision: Decision) -> bool:
+    """What shadow mode would have done counts too, so that switching it on or off breaks no test."""
+    return test.expect in (decision.verdict, decision.shadow_verdict)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from firewall.engine import limits
+from firewall.engine.decide import with_refusal
 from firewall.gateway import offloading
 from firewall.gateway.approvals import KeepAlive
 from firewall.models import Approval
 from firewall.models.approvals import Status
 from firewall.pipeline import held_calls
-from firewall.pipeline.exchange import with_refusal
 from firewall.pipeline.rulings import Ruling
 from firewall.services.approvals import CannotHold
 

@@ -6,8 +6,9 @@ from msgspec import structs
 
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, Payload, ToolCall
+from firewall.engine.decide import denies, with_refusal
 from firewall.engine.limits import watch_of
-from firewall.pipeline.exchange import Exchange, denies, with_refusal
+from firewall.pipeline.exchange import Exchange
 from firewall.pipeline.offers import Offer
 from firewall.pipeline.records import OwedAnswer, storable
 from firewall.pipeline.rulings import Ruling, is_too_large, ruling_on, too_large

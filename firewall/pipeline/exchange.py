@@ -232,21 +232,6 @@ def blocked(message: str) -> Refusal:
     return Refusal(400, "firewall_blocked", message)
 
 
-def denies(decision: Decision) -> bool:
-    """Whether it denies, or would outside shadow mode."""
-    return decision.verdict == "deny" or decision.shadow_verdict == "deny"
-
-
-def with_refusal(decision: Decision, refusal: Decision) -> Decision:
-    """The decision on a call, given that on its tool's offer: a tool that is hidden cannot be called.
-
-    A refusal in shadow is noted only where the call would simply pass, so that it undoes no cleaning or hold.
-    """
-    if refusal.verdict == "deny":
-        return decision if decision.verdict == "deny" else refusal
-    return refusal if denies(refusal) and decision.verdict in ("allow", "audit") and not denies(decision) else decision
-
-
 def outcome_of(call: ToolCall, decision: Decision) -> Outcome:
     return Outcome(
         storable(decision.tool_name),

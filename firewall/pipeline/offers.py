@@ -4,8 +4,9 @@ from msgspec import Struct, structs
 
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, ToolCall
+from firewall.engine.decide import denies, with_refusal
 from firewall.engine.jsontext import JsonObject
-from firewall.pipeline.exchange import MAX_TOOLS, Exchange, blocked, denies, outcome_of, with_refusal
+from firewall.pipeline.exchange import MAX_TOOLS, Exchange, blocked, outcome_of
 from firewall.pipeline.memo import Memo
 from firewall.pipeline.records import MAX_TEXT, Definition, Group, digest, storable
 from firewall.wire import repeats

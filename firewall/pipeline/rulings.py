@@ -7,8 +7,9 @@ from msgspec import Struct, structs
 from firewall import event_ids
 from firewall.engine import jsontext
 from firewall.engine.call import Decision, Payload, ToolCall
+from firewall.engine.decide import with_refusal
 from firewall.engine.limits import Watch, approved, watch_of
-from firewall.pipeline.exchange import MAX_ARGUMENT_BYTES, Exchange, with_refusal
+from firewall.pipeline.exchange import MAX_ARGUMENT_BYTES, Exchange
 from firewall.pipeline.records import storable
 from firewall.wire.errors import Refusal
 

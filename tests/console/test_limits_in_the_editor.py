@@ -134,6 +134,16 @@ def test_the_run_so_far_is_tested_and_kept(console, policy_of, rule, field, pass
     assert (reopened["decision"].verdict, reopened["form"][field].value()) == ("deny", refused)
 
 
+def test_the_call_of_a_servers_hidden_tool_is_saved_and_reopened_as_denied(console, policy_of):
+    policy = policy_of({"tool_name_glob": "shop.refund", "stage": "inbound", "verdict": "deny"})
+    outcome = run_test(console, policy, tool_name="refund", server="shop")
+    console.post(url_of("policy_test", policy), form_data(outcome, "keep-test") | {"save": ""})
+
+    reopened = console.get(url_of("policy_test", policy), {"test": 0}).context
+    [(test, _, passes)] = reopened["tests"]
+    assert (reopened["decision"].verdict, test.expect, passes) == ("deny", "deny", True)
+
+
 def test_a_test_that_leans_on_the_directory_is_not_offered_for_saving(console, policy_of, admin):
     callers.create_caller(actor=admin, user="ann", attributes={"customer_id": 7})
     policy, call = policy_of(OWN_ONLY), {"tool_name": "get_ticket", "user": "ann", "lookup-owner": "7"}

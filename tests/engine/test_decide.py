@@ -266,6 +266,17 @@ def test_a_policys_own_tests_name_the_one_that_fails(shadow_mode):
     assert failed.message.startswith('Test "guests" expects deny but gets allow')
 
 
+@pytest.mark.parametrize(
+    ("server", "expect", "passes"),
+    [("shop", "deny", True), ("shop", "allow", True), ("shop", "audit", False), ("", "deny", False)],
+)
+def test_a_test_of_a_servers_hidden_tool_gets_deny_and_may_expect_its_own_stages_verdict(server, expect, passes):
+    rules = rule("*refund", "deny", stage="inbound"), rule("*", "allow")
+    tests = [{"tool_name": "refund", "server": server, "expect": expect}]
+    failed = failing_tests(policy(*rules, tests=tests).policy, NOW)
+    assert [test.decision.verdict for test in failed] == ([] if passes else ["deny" if server else "allow"])
+
+
 @pytest.mark.parametrize("stage", ["inbound", "mcp"])
 def test_a_tool_is_judged_alike_whichever_tools_came_before_it(stage):
     rules = [

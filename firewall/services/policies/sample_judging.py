@@ -9,12 +9,10 @@ from msgspec.structs import replace
 
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy
-from firewall.engine.decide import decide
 from firewall.engine.explain import TraceStep, explain
 from firewall.engine.facts import NO_ANSWER, Answer, Facts
-from firewall.engine.samples import call_of
+from firewall.engine.samples import call_of, deciding_call
 from firewall.engine.schema import SampleCall
-from firewall.pipeline.exchange import with_refusal
 from firewall.services.callers import callers
 from firewall.services.lookups import lookups
 from firewall.services.skills import skills_of
@@ -53,17 +51,13 @@ def judge(workspace_id: int, policy: CompiledPolicy, sample: SampleCall, *, may_
     skill, mode = skills_of(workspace_id).of(alone.name, alone.namespace, alone.server, alone.skill)
     caller = callers.from_directory(workspace_id, alone.caller)
     call = replace(alone, caller=caller, skill=skill, skill_mode=mode, facts=facts if may_ask else alone.facts)
-    decision, trace = explain(policy, call, now)
-    if call.server and call.stage == "mcp" and decision.verdict != "deny":
-        # On a server's route, a tool that is hidden cannot be called.
-        refusal, its_trace = explain(policy, replace(call, stage="inbound"), now)
-        if with_refusal(decision, refusal) is refusal:
-            decision, trace = refusal, its_trace
+    decision, trace = explain(policy, deciding_call(policy, call, now), now)
     asked = {name: answer.failure for name, answer in facts.asked.items()}
-    return Judged(decision, trace, asked, not asked and decision == decide(policy, alone, now))
+    return Judged(decision, trace, asked, not asked and decision == judge_alone(policy, sample).decision)
 
 
 def judge_alone(policy: CompiledPolicy, sample: SampleCall) -> Judged:
     """As a policy's tests are judged."""
     now = time.time()
-    return Judged(*explain(policy, call_of(sample, policy, now), now), asked={}, stands_alone=True)
+    call = deciding_call(policy, call_of(sample, policy, now), now)
+    return Judged(*explain(policy, call, now), asked={}, stands_alone=True)

@@ -10,10 +10,10 @@ from firewall import event_ids
 from firewall.engine import limits, stored
 from firewall.engine.call import Caller, Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.decide import denies, with_refusal
 from firewall.engine.gaps import PartMissing
 from firewall.engine.schema import Policy
 from firewall.models import Event, Key
-from firewall.pipeline.exchange import denies, with_refusal
 from firewall.services.events.filters import EventFilter
 from firewall.services.events.groups import STOPPING, Group, Tool, load_groups
 from firewall.services.events.queries import matching_ids

@@ -10,6 +10,7 @@ from django.utils import timezone
 from firewall.engine import schema, stored
 from firewall.engine.call import ToolCall
 from firewall.engine.compiler import CompiledPolicy, compile_policy
+from firewall.engine.decide import denies
 from firewall.engine.egress import destinations
 from firewall.engine.gaps import has_gap
 from firewall.engine.globs import SEPARATOR
@@ -20,7 +21,6 @@ from firewall.engine.truth import Context
 from firewall.engine.validation import parse_policy
 from firewall.engine.values import scalars
 from firewall.models import Policy
-from firewall.pipeline.exchange import denies
 from firewall.services.events.recorded_calls import recorded_call
 from firewall.services.events.records import EventRecord
 from firewall.services.policies.errors import as_validation_error
