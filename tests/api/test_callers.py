@@ -75,6 +75,11 @@ def test_a_file_is_read_as_people_save_it(upload, data):
         (CLEAN + "bo,Staff,1", "Row 4: The role “Staff” is spelt “staff” elsewhere."),
         (CLEAN + "Total,,2", "Row 4: This looks like a row of totals."),
         (CLEAN + "bo,staff,1.23457E+15", "Row 4: A spreadsheet has rounded customer_id"),
+        (CLEAN + "bo,staff,#DIV/0!", "Row 4: customer_id holds the spreadsheet error #DIV/0!"),
+        (CLEAN + "bo,#N/A,C-3", "Row 4: role holds the spreadsheet error #N/A"),
+        (CLEAN + "#REF!,staff,C-3", "Row 4: user holds the spreadsheet error #REF!"),
+        (CLEAN + "bo,staff,#¿NOMBRE?", "Row 4: customer_id holds the spreadsheet error"),
+        (CLEAN + "bo,staff,Err:502", "Row 4: customer_id holds the spreadsheet error"),
         (CLEAN + "b\0o,staff,1", "Row 4: user: Use one line"),
         (CLEAN + "bo,staff,1\0", "Row 4: customer_id holds a control character"),
         ("user,Limit ($)\nann,1", "cannot be named “limit_($)”"),
@@ -88,6 +93,11 @@ def test_a_file_is_read_as_people_save_it(upload, data):
 )
 def test_a_mistake_names_its_row_and_changes_nothing(upload, data, message):
     assert message in upload(data)["error"]["message"] and directory() == {}
+
+
+def test_text_that_looks_like_an_error_passes_if_it_is_stored_or_only_begins_alike(admin, upload):
+    create_caller(actor=admin, user="ann", attributes={"tag": "#N/A"})
+    assert upload("user,tag\nann,#N/A\nbo,#SALES")["added"] == 1
 
 
 def test_a_null_role_is_no_role(api, admin):

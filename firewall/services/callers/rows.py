@@ -19,6 +19,8 @@ MAX_PROBLEMS = 20
 
 # How a spreadsheet saves an id of twelve digits or more.
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+[1-9]\d")
+# What a formula that failed leaves, in any language: #N/A, #NV, #DIV/0!, #NAME?, #¡REF!, #WERT!, Err:502.
+_ERROR = re.compile(r"#(?:N/[ABD]|NV|Н/Д|GETTING_DATA|[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0_]+[!?])|Err:[57]\d\d")
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum)(?::.*)?", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _FIELDS = {model_field.name: model_field for model_field in KnownCaller._meta.fields}
@@ -94,11 +96,16 @@ def _entry(cells: list[str], columns: list[str], directory: dict[str, Entry]) ->
     if any(columns[len(cells) :]):
         raise ValidationError("This row has fewer cells than the header. Complete it, or remove it if it is a note.")
     values = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
-    user = text_in(values.pop("user"))
+    user = text_in(values["user"])
     user = user if user in directory else _composed(user)
     if not user:
         raise ValidationError("The user is empty.")
     old = directory.get(user) or Entry("", {})
+    stored = {**old.attributes, "user": user, "role": old.role} if user in directory else {}
+    for name, cell in values.items():
+        if _ERROR.fullmatch(cell) and cell != stored.get(name):
+            raise ValidationError(f"{name} holds the spreadsheet error {cell}. Mend its formula, or type the value.")
+    del values["user"]
     role, attributes = text_in(values.pop("role", cell_of(old.role))), dict(old.attributes)
     role = role if role == old.role else _composed(role)
     if not role and user not in directory and _TOTAL.fullmatch(user):
