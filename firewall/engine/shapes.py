@@ -3,6 +3,7 @@
 msgspec converts the documents that fit, but stops at the first fault and speaks of Python types.
 """
 
+import re
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -11,6 +12,9 @@ import msgspec
 from msgspec import inspect
 
 from firewall.engine.problems import MAX_PROBLEMS, Location, Problem, excerpt, unknown
+
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
+_QUOTED = " In quotes it is text, so remove them."
 
 
 def without_nulls(document: Any, shape: type) -> Any:
@@ -90,11 +94,11 @@ def _fault(value: Any, kind: inspect.Type, path: Location) -> str:
         case inspect.StrType(max_length=longest) if longest and len(value) > longest:
             return f"This is longer than the limit of {longest:,} characters."
         case inspect.IntType(ge=low, le=high) if type(value) is not int or not (low or 0) <= value <= (high or 0):
-            return f"Expected a whole number from {low:,} to {high:,}."
+            return f"Expected a whole number from {low:,} to {high:,}.{_number_hint(value, is_whole=True)}"
         case inspect.FloatType(le=high) if type(value) not in (int, float) or not 0 <= value <= (high or 0):
-            return f"Expected a number from 0 to {high:,.0f}."
+            return f"Expected a number from 0 to {high:,.0f}.{_number_hint(value, is_whole=False)}"
         case inspect.BoolType() if not isinstance(value, bool):
-            return "Expected true or false."
+            return "Expected true or false." + (_QUOTED if value in ("true", "false") else "")
         case inspect.DateTimeType() if not _is_time(value):
             return "Expected a date and time, such as 2030-01-31T18:00:00Z."
         case inspect.ListType():
@@ -102,6 +106,14 @@ def _fault(value: Any, kind: inspect.Type, path: Location) -> str:
         case inspect.StructType() | inspect.DictType() if not isinstance(value, dict):
             return "Expected an object."
     return ""
+
+
+def _number_hint(value: Any, *, is_whole: bool) -> str:
+    """Why something that looks like a number is refused."""
+    is_text = isinstance(value, str) and _NUMBER.fullmatch(value)
+    if is_whole and (isinstance(value, float) or (is_text and "." in value)):
+        return " Write it without a decimal point."
+    return _QUOTED if is_text else ""
 
 
 def _is_time(value: Any) -> bool:

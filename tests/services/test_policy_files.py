@@ -66,6 +66,31 @@ def test_a_mistake_names_the_rule_the_field_and_the_line(text):
     assert mistake.startswith(f'{place}: Unknown operator "less"')
 
 
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [
+        ('"priority": "10"', "In quotes it is text"),
+        ('"priority": 10.0', "without a decimal point"),
+        ('"priority": 10.00', "without a decimal point"),
+        ('"enabled": "false"', "In quotes it is text"),
+    ],
+)
+@pytest.mark.parametrize("layout", ["rules:\n- {{{}}}", '{{"rules":\n[{{{}}}]}}'], ids=["yaml", "json"])
+def test_a_value_that_only_looks_right_is_told_why_not(layout, field, cause):
+    (mistake,) = mistakes(layout.format(f'"tool_name_glob": "a", "verdict": "deny", {field}'))
+    assert mistake.startswith("Line 2, rule 1") and cause in mistake
+
+
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+def test_a_number_that_json_lacks_gets_its_line(word):
+    text = f'{{"name": "{word}",\n"rules": [\n{{"priority":{word}}}]}}'
+    assert mistakes(text) == [f"Line 3: This is not valid JSON: {word} is not a JSON value."]
+
+
+def test_seconds_may_end_in_a_zero():
+    assert read_policy(b"approval_wait_seconds: 2.50").policy.approval_wait_seconds == 2.5
+
+
 def test_a_missing_field_gets_the_line_of_its_rule():
     assert mistakes(YAML.replace("    verdict: allow\n", ""))[0].startswith(
         'Line 9, rule 2 "small refunds", rules[1].verdict'

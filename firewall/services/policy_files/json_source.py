@@ -14,8 +14,17 @@ def read_json(text: str) -> Source:
         value, _ = jsontext.loads(text)
     except jsontext.JsonError as error:
         hint = " JSON has no comments." if re.search(r"^[ \t]*//", text, re.MULTILINE) else ""
-        raise UnreadableFile(f"This is not valid JSON: {error}.{hint}") from None
+        raise UnreadableFile(f"This is not valid JSON: {error}.{hint}", _line_of_constant(text, error)) from None
     return Source(value, _find_lines(text))
+
+
+def _line_of_constant(text: str, error: jsontext.JsonError) -> int | None:
+    """The reader names a NaN or an Infinity that stops it, but not its place."""
+    name = str(error).partition(" ")[0]
+    if name not in ("NaN", "Infinity", "-Infinity"):
+        return None
+    start = next(match.start() for match in _TOKEN.finditer(text) if match[0].startswith(name))
+    return text.count("\n", 0, start) + 1
 
 
 def _find_lines(text: str) -> dict[Path, int]:

@@ -29,7 +29,7 @@ _PADDED = re.compile(r"-?[0-9]+\.[0-9]+0")
 # A policy's and a rule's own switches can only be on or off, so there these words are not ambiguous.
 _SWITCHES = {(field.name,) for shape in (Policy, Rule) for field in msgspec.structs.fields(shape) if field.type is bool}
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
-_AMOUNTS = (("cap_cost_cents",), ("spent_cents",))
+_AMOUNTS = (("cap_cost_cents",), ("spent_cents",), ("approval_wait_seconds",))
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _MERGE_KEY = "<<"
 _HINTS = {
