@@ -18,6 +18,7 @@ _STEP = re.compile(
     rf"(?P<deep>\.(?=\.)|\.\.(?=\[))?(?:\.(?P<name>{_NAME})|(?P<all>\.\*|\[\*\])|\[(?P<index>0|-?[1-9]\d{{0,8}})\]"
     rf"|\[ *(?P<names>{_QUOTED}(?: *, *{_QUOTED})*) *\])"
 )
+_NAME_IN_QUERY = re.compile(rf"\.({_NAME})|({_QUOTED})")
 _ITEMS_OF_A_MEMBER = re.compile(r"""(?:\w|['"]\])\[\*\]$""")
 
 # The members to take from an object, the item to take from a list, or None for all of either.
@@ -55,6 +56,8 @@ class Path:
         self.has_alternatives = False
         self._steps: list[tuple[Step, bool]] = []
         self._query: Callable[[Any], list[Any]] | None = None
+        # The names that its filters, and the steps after them, may read.
+        self._query_names: set[str] = set()
         # Many tools take one value where they take a list, so `$.to[*]` also selects a `to` that is no list.
         self._takes_lone_item = bool(_ITEMS_OF_A_MEMBER.search(text))
         if self.is_caller or self.lookup:
@@ -71,6 +74,7 @@ class Path:
             from firewall.engine.path_queries import compile_query
 
             self._query = compile_query(text)
+            self._query_names = {name or quoted[1:-1] for name, quoted in _NAME_IN_QUERY.findall(text, position)}
         elif self._steps and isinstance(last := self._steps[-1][0], tuple):
             self.key = last[0] if len(last) == 1 else ""
             self._names = last if self._steps == [(last, False)] else ()
@@ -125,8 +129,7 @@ class Path:
         answer = call.facts.lookup(self.lookup, call) if call else NO_ANSWER
         return Doubt(answer.failure or NO_ANSWER.failure) if answer.failure or answer.value is None else answer.value
 
-    @staticmethod
-    def _run_query(query: Callable[[Any], list[Any]], region: list[Any], context: Context) -> list[Any]:
+    def _run_query(self, query: Callable[[Any], list[Any]], region: list[Any], context: Context) -> list[Any]:
         """`region` is what the path's simple start selects: the rest of it might look anywhere in there."""
         if context.payload.partial and has_gap(context.payload.value):
             return [Doubt.GAP]
@@ -136,7 +139,11 @@ class Path:
             return [Doubt("is nested too deeply to search")]
         selected = {id(value) for value in scalars(nodes)}
         unread = (value for value in scalars(region) if isinstance(value, str) and id(value) not in selected)
-        return [*nodes, Doubt.JSON_TEXT] if any(map(holds_json, unread)) else nodes
+        doubts = [Doubt.JSON_TEXT] if any(map(holds_json, unread)) else []
+        objects = (node for node in _descendants([context.payload.value]) if isinstance(node, dict) and len(node) > 1)
+        if any(_has_twin(node, (name,), context) for node in objects for name in node.keys() & self._query_names):
+            doubts.append(Doubt.TWIN)
+        return nodes + doubts
 
 
 def compile_path(text: object, field: str) -> Path:

@@ -55,3 +55,6 @@ def test_a_key_in_two_letter_cases_is_not_sent_where_the_placeholder_reads_it():
         with pytest.raises(Unfillable, match="different letter case"):
             filled(arguments, nested)
     assert filled({"tickets": [{"id": 1, "a": 1, "A": 2}], "note": {"id": 1, "ID": 2}}, nested).endswith("/1")
+    filtered = UrlTemplate("http://desk.example/{$.tickets[?@.open].id}")
+    with pytest.raises(Unfillable, match="different letter case"):
+        filled({"tickets": [{"open": True, "id": 1, "ID": 2}]}, filtered)

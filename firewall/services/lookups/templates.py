@@ -20,7 +20,6 @@ _PLACEHOLDER = re.compile(r"\{((?:\$|caller\.)[^{}]*)\}")
 _ORIGIN = re.compile(r"[^:/?#]*://[^/?#]*")
 # Java's servers drop what follows a semicolon, so `..;x` climbs as `..` does.
 _ONLY_DOTS = re.compile(r"[. ]*(?:;.*)?")
-_NAME_IN_PATH = re.compile(r"""[^.\[\]'"]+""")
 # What may stand in a path or a query as it is. The template's own percent signs are taken as escapes.
 _LITERAL = "/?:@!$&'()*+,;=%[]"
 
@@ -102,8 +101,6 @@ def _placeholders_in(arguments: JsonObject) -> Iterator[str]:
 def _value_of(path: Path, context: Context) -> Any:
     if context.payload.fault and not path.is_caller:
         raise Unfillable(f"the arguments {context.payload.fault}")
-    if path.in_payload and _has_twins(context.payload.value, set(_NAME_IN_PATH.findall(path.text.casefold()))):
-        raise Unfillable(f"{path.text} is given twice, in different letter case")
     values = path.select(context)
     if doubt := next((value for value in values if isinstance(value, Doubt)), None):
         raise Unfillable(f"{path.text} {doubt.value}")
@@ -115,11 +112,3 @@ def _value_of(path: Path, context: Context) -> Any:
     if len(text) > MAX_VALUE_LENGTH or printable(text) != text:
         raise Unfillable(f"{path.text} is over {MAX_VALUE_LENGTH:,} characters, or holds a control character")
     return values[0]
-
-
-def _has_twins(node: Any, names: set[str]) -> bool:
-    """Go and .NET match keys in any letter case, so a tool may read `ID` after we have asked about `id`."""
-    if isinstance(node, list):
-        return any(_has_twins(item, names) for item in node)
-    keys = [key for key in node if key.casefold() in names] if isinstance(node, dict) else []
-    return len(set(map(str.casefold, keys))) < len(keys) or any(_has_twins(node[key], names) for key in keys)
