@@ -140,9 +140,12 @@ class Conversation:
         running = self.running
         if not Carried(message).needs_judging or (running and not any(sent.is_screened for sent in running)):
             return await self._tell_client(message)
+        # Only a call that still runs asks for input, but a log line can come late. Whatever may be from another call
+        # meets the rules of every tool.
+        is_own = message.id is not None and len(running) == 1 and not self._cancelled
+        request = _outline(running[0].request) if is_own else None
         try:
-            # It may be from a call that has ended or was cancelled, so it meets the rules of every tool.
-            await self._client.write(await self._gateway.screened(None, message))
+            await self._client.write(await self._gateway.screened(request, message))
         except NoVerdict as why:
             logger.warning("Withheld a message of the server's: %s.", why)
             if message.id is not None:
