@@ -53,11 +53,17 @@ class GuardedConnection(HttpToolsProtocol):
         self.app_state["server"] = self.server_state
         self._head_bytes = self._progress = self._idle_looks = 0
         self._last_wait: tuple[Any, ...] | None = None
+        self._unanswered: list[Any] = []
+        self._is_between_requests = False
         self._look_later()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._next_look.cancel()
         super().connection_lost(exc)
+        for scope in self._unanswered:
+            scope["hung_up"] = True
+            if on_hangup := scope.get("on_hangup"):
+                on_hangup()
 
     def shutdown(self) -> None:
         # Held calls wait for as long as they may, and are then told to come back rather than cut off.
@@ -74,14 +80,26 @@ class GuardedConnection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
+        self._is_between_requests = False
         super().data_received(data)
+        # Only a connection that is being read shows a hang-up.
+        if self.flow.read_paused and not (self.cycle.more_body or self.pipeline):
+            self.flow.resume_reading()
         if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response(f"The request's headers are larger than the limit of {MAX_HEAD_BYTES >> 10} KB.")
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
         self._progress += 1
+        self._unanswered.append(self.scope)
         super().on_headers_complete()
+
+    def on_response_complete(self) -> None:
+        del self._unanswered[0]
+        # uvicorn's timer for an idle connection waits for the next look, which a busy connection never needs.
+        self._is_between_requests = not (self.pipeline or self.flow.read_paused)
+        if not self._is_between_requests:
+            super().on_response_complete()
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -97,6 +115,8 @@ class GuardedConnection(HttpToolsProtocol):
         self._next_look = self.loop.call_later(settings.CALLGATE_CLIENT_TIMEOUT / _LOOKS, self._look)
 
     def _look(self) -> None:
+        if self._is_between_requests and not self.timeout_keep_alive_task:
+            super().on_response_complete()
         wait = self._waiting_for_client()
         self._idle_looks = self._idle_looks + 1 if wait and wait == self._last_wait else 0
         self._last_wait = wait

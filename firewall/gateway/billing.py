@@ -32,7 +32,7 @@ class Bill:
             tariff = await _settled(self._look_up(model)) if usage.model else None
             tariff = tariff or await _settled(self._found)
             # An alias or a deployment has no price of its own, but the reply names the model behind it.
-            if tariff is None and meter.model:
+            if tariff is None and meter.model not in ("", model):
                 tariff = await _settled(self._look_up(storable(meter.model)))
             cost = tariff.cost_of(usage, meter.variant if tariff.variants else "") if tariff else None
             priced.append((model, usage, cost))

@@ -1,11 +1,7 @@
 """Carrying an upstream's reply to the agent."""
 
-# Nested functions would otherwise build their annotations on every request.
-from __future__ import annotations
-
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 import aiohttp
@@ -17,7 +13,7 @@ from firewall.gateway.offloading import HEAVY_TO_READ, on_a_thread, reading
 from firewall.gateway.providers import returned_headers
 from firewall.net.client import Response
 from firewall.pipeline.exchange import MAX_BODY_BYTES
-from firewall.pipeline.replies import ReplyFilter, Steps
+from firewall.pipeline.replies import Judging, ReplyFilter, Steps
 from firewall.wire import sse
 from firewall.wire.errors import Refusal
 
@@ -45,64 +41,73 @@ async def charged(connection: Connection, reply: Response, judge: Judge, bill: B
     await connection.respond(reply.status, returned_headers(reply.raw_headers), body)
 
 
-async def filtered(
-    connection: Connection, reply: Response, reply_filter: ReplyFilter, judge: Judge, bill: Bill
-) -> None:
-    quiet_since, headers = time.monotonic(), returned_headers(reply.raw_headers)
-    together = judge.exchange.settings.on_response_deny == "reject"
+class Filtered:
+    """A reply that may hold calls, and so goes through the filter."""
 
-    async def send(data: bytes) -> None:
-        nonlocal quiet_since
-        quiet_since = time.monotonic()
-        if not connection.started:
-            await connection.start(reply.status, headers)
-        await connection.write(data)
+    def __init__(
+        self, connection: Connection, reply: Response, reply_filter: ReplyFilter, judge: Judge, bill: Bill
+    ) -> None:
+        self._connection, self._reply, self._filter = connection, reply, reply_filter
+        self._judge, self._bill = judge, bill
+        self._together = judge.exchange.settings.on_response_deny == "reject"
+        self._quiet_since = time.monotonic()
 
-    async def keep_alive() -> None:
-        if reply_filter.is_stream:
-            await send(sse.KEEP_ALIVE)
-        # JSON may begin with spaces. They settle the reply's status, so they come late, and never ahead of a block.
-        elif not together and time.monotonic() - quiet_since >= _KEEP_ALIVE_SECONDS:
-            await send(b" ")
-
-    async def finish(body: bytes) -> None:
-        if connection.started:
-            return await connection.write(body, last=True)
-        return await connection.respond(reply.status, headers, body)
-
-    async def take(steps: Steps, deliver: Callable[[bytes], Awaitable[None]] = send) -> None:
-        is_heavy = reply_filter.waiting_bytes > HEAVY_TO_READ
-        while (step := await on_a_thread(partial(next, steps, None)) if is_heavy else next(steps, None)) is not None:
-            if isinstance(step, bytes):
-                await deliver(step)
+    async def deliver(self) -> None:
+        content, reply_filter = self._reply.content, self._filter
+        while not self._connection.finished:
+            try:
+                chunk = await (self._read_while_holding() if reply_filter.is_holding else content.readany())
+            except (aiohttp.ClientError, OSError):
+                # Calls that came whole before the break are still the agent's.
+                if reply_filter.is_stream:
+                    await self._take(reply_filter.end())
+                raise
+            if content.at_eof():
+                await self._take(reply_filter.end(chunk), len(chunk), is_last=True)
             else:
+                await self._take(reply_filter.feed(chunk), len(chunk))
+
+    async def _take(self, steps: Steps, new_bytes: int = 0, *, is_last: bool = False) -> None:
+        connection, judge, bill = self._connection, self._judge, self._bill
+        size = self._filter.waiting_bytes + new_bytes
+        while True:
+            step = await on_a_thread(partial(next, steps, None), size) if size > HEAVY_TO_READ else next(steps, None)
+            if step is None:
+                break
+            if isinstance(step, Judging):
                 if bill.is_owed and bill.meter.is_over:
                     await bill.charge()
-                step.apply(await judge.settle(step.decide, step.size, keep_alive=keep_alive, together=together))
+                step.apply(
+                    await judge.settle(step.decide, step.size, keep_alive=self._keep_alive, together=self._together)
+                )
                 await judge.commit()
+            elif is_last and not (connection.started or self._filter.is_stream):
+                await connection.respond(self._reply.status, returned_headers(self._reply.raw_headers), step)
+            else:
+                await self._send(step)
+        if is_last and not connection.finished:
+            await connection.write(b"", last=True)
 
-    async def read_while_holding() -> bytes:
+    async def _send(self, data: bytes) -> None:
+        self._quiet_since = time.monotonic()
+        if not self._connection.started:
+            await self._connection.start(self._reply.status, returned_headers(self._reply.raw_headers))
+        await self._connection.write(data)
+
+    async def _keep_alive(self) -> None:
+        if self._filter.is_stream:
+            await self._send(sse.KEEP_ALIVE)
+        # JSON may begin with spaces. They settle the reply's status, so they come late, and never ahead of a block.
+        elif not self._together and time.monotonic() - self._quiet_since >= _KEEP_ALIVE_SECONDS:
+            await self._send(b" ")
+
+    async def _read_while_holding(self) -> bytes:
         while True:
-            patience = asyncio.timeout(quiet_since + _KEEP_ALIVE_SECONDS - time.monotonic())
+            patience = asyncio.timeout(self._quiet_since + _KEEP_ALIVE_SECONDS - time.monotonic())
             try:
                 async with patience:
-                    return await reply.content.readany()
+                    return await self._reply.content.readany()
             except TimeoutError:
                 if not patience.expired():
                     raise
-            await send(sse.KEEP_ALIVE)
-
-    while not reply.content.at_eof():
-        try:
-            chunk = await (read_while_holding() if reply_filter.is_holding else reply.content.readany())
-        except (aiohttp.ClientError, OSError):
-            # Calls that came whole before the break are still the agent's.
-            if reply_filter.is_stream:
-                await take(reply_filter.end())
-            raise
-        await take(reply_filter.feed(chunk))
-    if reply_filter.is_stream or connection.started:
-        await take(reply_filter.end())
-        await connection.write(b"", last=True)
-    else:
-        await take(reply_filter.end(), finish)
+            await self._send(sse.KEEP_ALIVE)

@@ -18,8 +18,8 @@ Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
 Headers = Iterable[tuple[bytes, bytes]]
 
-# Most requests are over sooner, and never pay for a task that watches their connection.
-_WATCH_AFTER_SECONDS = 0.05
+# A client that asks and leaves at once still has its call judged and recorded.
+_GRACE_SECONDS = 0.05
 
 
 class HungUp(Exception):
@@ -32,15 +32,19 @@ class Connection:
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.address: str = scope["client"][0] if scope.get("client") else ""
         self.request_id = request_id
-        self.started = False
-        self.hung_up = False
+        self.started = self.finished = False
         # How to report an error once a stream has begun.
         self.error_frame: Callable[[JsonObject], bytes] | None = None
         self._receive, self._send = receive, send
-        self._watch: asyncio.TimerHandle | asyncio.Task[None] | None = None
+        self._cancelling: asyncio.TimerHandle | None = None
 
     def header(self, name: bytes) -> str:
         return self.headers.get(name, b"").decode(errors="replace")
+
+    @property
+    def hung_up(self) -> bool:
+        """The server says so in the scope, and calls `on_hangup` there. Under ASGI alone it would take a task each."""
+        return "hung_up" in self.scope
 
     @property
     def announces_too_much(self) -> bool:
@@ -61,28 +65,19 @@ class Connection:
                 raise too_large()
         # Joining lets go of the interpreter, so on a thread it delays nobody.
         body = await on_a_thread(partial(b"".join, chunks)) if size > HEAVY_TO_READ else b"".join(chunks)
-        encoding = self.header(b"content-encoding").strip().lower()
+        encoding = self.header(b"content-encoding").strip().lower() if b"content-encoding" in self.headers else ""
         return body if encoding in ("", "identity") else await asyncio.to_thread(_decompress, body, encoding)
 
     def cancel_on_hangup(self) -> None:
-        """Until `stop_watching`, cancel the running task if the agent goes away. Call after reading the body."""
-        task, loop = asyncio.current_task(), asyncio.get_running_loop()
-
-        async def watch() -> None:
-            while (await self._receive())["type"] != "http.disconnect":
-                pass
-            self.hung_up = True
-            if task:
-                task.cancel()
-
-        def start() -> None:
-            self._watch = loop.create_task(watch())
-
-        self._watch = loop.call_later(_WATCH_AFTER_SECONDS, start)
+        """Until `stop_watching`, cancel the running task if the agent goes away."""
+        self.scope["on_hangup"] = partial(self._cancel_soon, asyncio.current_task())
+        if self.hung_up:
+            self.scope["on_hangup"]()
 
     def stop_watching(self) -> None:
-        if self._watch:
-            self._watch.cancel()
+        self.scope.pop("on_hangup", None)
+        if self._cancelling:
+            self._cancelling.cancel()
 
     async def start(self, status: int, headers: Headers) -> None:
         self.started = True
@@ -91,6 +86,7 @@ class Connection:
 
     async def write(self, data: bytes, *, last: bool = False) -> None:
         if last:
+            self.finished = True
             self.stop_watching()
         await self._send({"type": "http.response.body", "body": data, "more_body": not last})
 
@@ -100,6 +96,9 @@ class Connection:
 
     async def respond_json(self, status: int, document: JsonObject, headers: Headers = ()) -> None:
         await self.respond(status, [(b"content-type", b"application/json"), *headers], jsontext.dumps(document))
+
+    def _cancel_soon(self, task: asyncio.Task[None]) -> None:
+        self._cancelling = task.get_loop().call_later(_GRACE_SECONDS, task.cancel)
 
 
 def too_large() -> Refusal:

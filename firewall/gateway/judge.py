@@ -131,12 +131,12 @@ class Judge:
 
     async def record_new_results(self, matches: list[Match]) -> None:
         """A history repeats its results on every turn, and each is recorded once."""
-        if by_digest := {match.digest: match for match in matches}:
-            new = await self.node.log.claim_results(by_digest)
-            for digest, match in by_digest.items():
-                if digest in new:
-                    call = self.exchange.call_of(match.tool, "result")
-                    self.exchange.record(call, match.decision, call_id=match.call_id, result_digest=digest)
+        by_digest = {match.digest: match for match in matches}
+        new = await self.node.log.claim_results(by_digest)
+        for digest, match in by_digest.items() if new else ():
+            if digest in new:
+                call = self.exchange.call_of(match.tool, "result")
+                self.exchange.record(call, match.decision, call_id=match.call_id, result_digest=digest)
 
     async def commit(self) -> None:
         await self.node.log.commit(self.exchange.take_entries())

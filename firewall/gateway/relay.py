@@ -43,8 +43,11 @@ class Relay:
         work, policy = partial(self._read, body, self._judge.grant, kind), exchange.subject.policy
         try:
             request, provider, judge = await self._judge.run(work, len(body), only_reads=not policy.judges_results)
-            bill = await self._open_bill(request, provider) if self._route.costs_money else None
-            await self._judge.record_new_results(request.result_matches)
+            bill = self._open_bill(request, provider) if self._route.costs_money else None
+            if bill and policy.caps:
+                await self._check_price(bill)
+            if request.result_matches:
+                await self._judge.record_new_results(request.result_matches)
         finally:
             await self._log.commit(exchange.take_entries())
         try:
@@ -59,15 +62,15 @@ class Relay:
                     await bill.charge()
                 await self._judge.commit()
 
-    async def _open_bill(self, request: ModelRequest, provider: providers.Provider) -> Bill:
-        exchange, in_body = self._exchange, request.document.get("model")
+    def _open_bill(self, request: ModelRequest, provider: providers.Provider) -> Bill:
+        in_body = request.document.get("model")
         model = provider.model_served(self._route, in_body if isinstance(in_body, str) else "")
-        bill = Bill(self._judge, model, provider.base_url, request.original)
-        if exchange.subject.policy.caps:
-            self._is_capped = exchange.is_capped()
-            if self._is_capped or exchange.settings.shadow_mode:
-                await bill.require_price()
-        return bill
+        return Bill(self._judge, model, provider.base_url, request.original)
+
+    async def _check_price(self, bill: Bill) -> None:
+        self._is_capped = self._exchange.is_capped()
+        if self._is_capped or self._exchange.settings.shadow_mode:
+            await bill.require_price()
 
     async def _forward(
         self, request: ModelRequest, provider: providers.Provider, judge: CallJudge | None, bill: Bill | None
@@ -162,7 +165,7 @@ class Relay:
             bill.meter.hides_usage = hides_usage
             reply_filter = ReplyFilter(route.wire, judge, bill.meter)
             self._connection.error_frame = reply_filter.error_frame
-            await delivery.filtered(self._connection, reply, reply_filter, self._judge, bill)
+            await delivery.Filtered(self._connection, reply, reply_filter, self._judge, bill).deliver()
         else:
             await delivery.charged(self._connection, reply, self._judge, bill)
 

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 
-from cachetools import LRUCache
 from msgspec import Struct
 
 from firewall import models
@@ -42,7 +41,7 @@ class Spend:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database, self._clock = database, clock
         self._totals = Batcher(self._read_totals)
-        self._listed: LRUCache[tuple[str, str, int], asyncio.Future[Tariff | None]] = LRUCache(2_000)
+        self._listed = lru_cache(2_000)(self._ask_library)
 
     async def spent_cents(self, exchange: Exchange, scopes: Collection[CapScope]) -> dict[CapScope, Decimal]:
         """Every charge committed so far, rolled up or not, from one read of a few rows."""
@@ -53,13 +52,11 @@ class Spend:
 
     def listed_tariff(self, model: str, base_url: str) -> asyncio.Future[Tariff | None]:
         """The price library's. It is asked on a thread, once a period for each model. Shield the future to await it."""
-        now = self._clock()
-        key = (model, base_url, int(now // _PRICE_PERIOD_SECONDS))
-        found = self._listed.get(key)
-        if found is None:
-            look_up = partial(prices.listed_tariff, model, base_url, datetime.fromtimestamp(now, UTC))
-            found = self._listed[key] = offloading.on_a_thread(look_up)
-        return found
+        return self._listed(model, base_url, self._clock() // _PRICE_PERIOD_SECONDS)
+
+    def _ask_library(self, model: str, base_url: str, period: float) -> asyncio.Future[Tariff | None]:
+        start = datetime.fromtimestamp(period * _PRICE_PERIOD_SECONDS, UTC)
+        return offloading.on_a_thread(partial(prices.listed_tariff, model, base_url, start))
 
     async def _read_totals(self, batch: list[list[int]]) -> Counter[int]:
         totals: Counter[int] = Counter()

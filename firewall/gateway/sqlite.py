@@ -22,6 +22,10 @@ _CHECKPOINT_SECONDS = 0.25
 _WAL_PAGES = 32_000
 _CATCH_UP_ROUNDS = 3
 
+# sqlite3 raises and drops two exceptions for each value of a type with no adapter. These leave the values as they are.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), {}.get)
+
 
 class Sqlite(Database):
     def __init__(self, path: str) -> None:

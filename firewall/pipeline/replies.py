@@ -72,8 +72,8 @@ class ReplyFilter:
     def feed(self, chunk: bytes) -> Steps:
         return iter((chunk,)) if self._gave_up else self._guarded(self._read(chunk))
 
-    def end(self) -> Steps:
-        return iter(()) if self._gave_up else self._guarded(self._finish())
+    def end(self, last_chunk: bytes = b"") -> Steps:
+        return self.feed(last_chunk) if self._gave_up else self._guarded(self._finish(last_chunk))
 
     def error_frame(self, error: JsonObject) -> bytes:
         if self._stream:
@@ -147,7 +147,8 @@ class ReplyFilter:
             self._judge.raise_if_rejected()
         self._ready.append(held.release())
 
-    def _finish(self) -> Steps:
+    def _finish(self, last_chunk: bytes) -> Steps:
+        yield from self._read(last_chunk)
         if self._stream:
             yield from self._finish_stream(self._stream)
         elif self._is_document:

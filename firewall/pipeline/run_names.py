@@ -16,7 +16,8 @@ def run_name(headers: Mapping[bytes, bytes], session_hash: str, agents_own: str,
     """Requests that name no run share one for each user and UTC day, so leaving the name out escapes nothing."""
     name = headers.get(b"x-callgate-run-id", b"").decode(errors="replace") or session_hash or agents_own
     for header in () if name else _AGENTS_HEADERS:
-        name = name or headers.get(header, b"").decode(errors="replace")
+        if header in headers and (name := headers[header].decode(errors="replace")):
+            break
     return storable_run_name(name) if name else _day_run(user, int(now // 86_400))
 
 

@@ -39,7 +39,8 @@ async def delivered(policy):
     content.feed_eof()
     reply_filter = ReplyFilter(CHAT, CallJudge(judge.exchange, Offer()), Meter(b""))
     reply, bill = SimpleNamespace(status=200, raw_headers=(), content=content), SimpleNamespace(is_owed=False)
-    await delivery.filtered(Connection({"headers": []}, None, sent.put, "req_1"), reply, reply_filter, judge, bill)
+    connection = Connection({"headers": []}, None, sent.put, "req_1")
+    await delivery.Filtered(connection, reply, reply_filter, judge, bill).deliver()
     return b"".join(sent.get_nowait().get("body", b"") for _ in range(sent.qsize()))
 
 
