@@ -9,6 +9,7 @@ from firewall.engine.truth import OperandError
 
 MAX_PATTERN = 10_000
 
+_ANYWHERE = re2._Anchor.UNANCHORED
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 _OPTIONS.never_capture = True
@@ -27,8 +28,11 @@ class Pattern:
 
     def find(self, text: str) -> int:
         """Where the first match starts, or -1."""
-        # The library converts offsets for `str`, which costs more than a short search does.
-        match = self._compiled.search(text.encode() if text.isascii() else _encodable(text))
+        if text.isascii():
+            # The library's own wrapping of this call costs twice what a short search does.
+            start: int = self._compiled._regexp.Match(_ANYWHERE, text.encode(), 0, len(text))[0][0]
+            return start
+        match = self._compiled.search(_encodable(text))
         return -1 if match is None else int(match.start())
 
     def matches_whole(self, text: str) -> bool:
