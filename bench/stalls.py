@@ -9,6 +9,7 @@ import urllib.request
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from multiprocessing.synchronize import Event
 
 from bench.gateways.measuring import Endpoint, measure, send
 from bench.gateways.ours import callgate, rules
@@ -47,8 +48,8 @@ def large_jobs(gateway: Endpoint) -> dict[str, Callable[[], None]]:
     }
 
 
-def repeat(job: Callable[[], None]) -> None:
-    while True:
+def repeat(job: Callable[[], None], stop: Event) -> None:
+    while not stop.is_set():
         job()
 
 
@@ -70,21 +71,22 @@ def waits_ms(gateway: Endpoint, seconds: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=8)
-    args = parser.parse_args()
+    parser.add_argument("--seconds", type=int, default=20)
+    args, forking = parser.parse_args(), multiprocessing.get_context("fork")
     print("| Meanwhile, back to back | Median, ms | p99, ms | Longest, ms |\n|---|---|---|---|")
     with upstreams(Ports()), callgate(Ports()) as gateway:
         measure(gateway.url, gateway.headers, "small", 32, 20)  # events to replay and export
         for name, job in large_jobs(gateway).items():
-            other = multiprocessing.get_context("fork").Process(target=repeat, args=(job,), daemon=True)
+            stop = forking.Event()
+            other = forking.Process(target=repeat, args=(job, stop), daemon=True)
             other.start()
             waits = waits_ms(gateway, args.seconds)
             if not other.is_alive():
                 raise RuntimeError(f"{name} failed")
-            other.kill()
+            stop.set()
+            other.join()
             cells = (statistics.median(waits), statistics.quantiles(waits, n=100)[98], max(waits))
             print(f"| {name} | " + " | ".join(f"{ms:,.0f}" for ms in cells) + " |", flush=True)
-            time.sleep(3)  # the last of them is still being served
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Gateway:
         self._node = state["node"] = Node(database, writer.pk, self._clock)
         self._node.log.on_commit = state.get("on_commit")
         # The event loop gives up the interpreter at every system call, and must get it back from a busy thread soon.
-        sys.setswitchinterval(0.0002)
+        sys.setswitchinterval(0.0001)
         # All that start-up made lives for good, and need not be walked by each full collection.
         gc.freeze()
         # A request makes hundreds of objects and no cycles, so the default of 700 collects on every other one.

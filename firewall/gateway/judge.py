@@ -1,5 +1,6 @@
 """What every surface asks of the pipeline, with the I/O for it: lookups, spend, sequences, approvals, the log."""
 
+import math
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +14,7 @@ from firewall.gateway.access import Grant
 from firewall.gateway.approvals import KeepAlive
 from firewall.gateway.holding import Hold
 from firewall.pipeline import rulings
-from firewall.pipeline.exchange import Exchange
+from firewall.pipeline.exchange import Exchange, TooMuchWork
 from firewall.pipeline.offers import refusals_in
 from firewall.pipeline.results import Match, ResultRuling, rule_on_result
 from firewall.pipeline.rulings import Ruling
@@ -82,18 +83,25 @@ class Judge:
         await self.commit()
         return ruling
 
-    async def run(self, work: Callable[[], Result], size: int = 0, *, only_reads: bool = False) -> Result:
-        """Run work that judges, or only reads, `size` bytes. It is run afresh after each lookup that it needs."""
+    async def run(self, work: Callable[[], Result], size: int = 0, *, mostly_reads: bool = False) -> Result:
+        """Run work that judges `size` bytes. It is run afresh after each lookup that it needs.
+
+        Work that mostly reads them starts on the event loop, and afresh on a thread if it finds much that is new.
+        """
         exchange = self.exchange
         if exchange.subject.policy.cap_scopes and not exchange.facts.spent:
             exchange.facts.spent = await self.node.spend.spent_cents(exchange, exchange.subject.policy.cap_scopes)
         recorded = len(exchange.entries.records)
+        is_light = size <= (offloading.HEAVY_TO_READ if mostly_reads else offloading.HEAVY_TO_JUDGE)
         while True:
+            exchange.allowance = offloading.HEAVY_TO_JUDGE if is_light else math.inf
             try:
-                return await (offloading.reading if only_reads else offloading.judging)(size, work)
+                return work() if is_light else await offloading.on_a_thread(work, size)
+            except TooMuchWork:
+                is_light = False
             except FactNeeded as need:
-                del exchange.entries.records[recorded:]
                 await self._fetch(need)
+            del exchange.entries.records[recorded:]
 
     async def settle(
         self,

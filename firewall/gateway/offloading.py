@@ -10,7 +10,7 @@ from firewall.engine.jsontext import JsonObject
 Result = TypeVar("Result")
 
 # Rules may parse what they judge as shell or SQL, which is some hundred times slower than reading it as JSON.
-_HEAVY_TO_JUDGE = 16 * 2**10
+HEAVY_TO_JUDGE = 16 * 2**10
 HEAVY_TO_READ = 2**20
 _HUGE = 4 * 2**20
 _FREED_AT_ONCE = 1000
@@ -22,7 +22,7 @@ _threads_for_huge = ThreadPoolExecutor(2, "judging-huge")
 
 
 async def judging(size: int, work: Callable[[], Result]) -> Result:
-    return await on_a_thread(work, size) if size > _HEAVY_TO_JUDGE else work()
+    return await on_a_thread(work, size) if size > HEAVY_TO_JUDGE else work()
 
 
 async def reading(size: int, work: Callable[[], Result]) -> Result:

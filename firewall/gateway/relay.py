@@ -40,11 +40,11 @@ class Relay:
     async def run(self, kind: Kind) -> None:
         connection, exchange = self._connection, self._exchange
         body = await connection.body()
-        work, policy = partial(self._read, body, self._judge.grant, kind), exchange.subject.policy
+        work = partial(self._read, body, self._judge.grant, kind)
         try:
-            request, provider, judge = await self._judge.run(work, len(body), only_reads=not policy.judges_results)
+            request, provider, judge = await self._judge.run(work, len(body), mostly_reads=True)
             bill = self._open_bill(request, provider) if self._route.costs_money else None
-            if bill and policy.caps:
+            if bill and exchange.subject.policy.caps:
                 await self._check_price(bill)
             if request.result_matches:
                 await self._judge.record_new_results(request.result_matches)

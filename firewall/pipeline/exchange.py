@@ -1,6 +1,7 @@
 """One request from an agent: who sent it, what has been decided, and what the log is owed."""
 
 import itertools
+import math
 from collections.abc import Callable, Hashable, Mapping
 
 from msgspec import Struct, field, structs
@@ -24,6 +25,10 @@ MAX_TOOLS = 2000
 
 _NO_TOOL = Tool("")
 _CALL_STAGES = ("response", "mcp", "egress")
+
+
+class TooMuchWork(Exception):
+    """More has turned up to be judged than the exchange's allowance."""
 
 
 class Subject(Struct, frozen=True):
@@ -65,6 +70,8 @@ class Exchange:
         self.model = ""
         self.clock = clock
         self.entries = Entries()
+        # How many more bytes may be judged where the work is running now.
+        self.allowance: float = math.inf
         self._client_address = client_address
         self.next_event_id = next_event_id
 
@@ -76,6 +83,11 @@ class Exchange:
     def take_entries(self) -> Entries:
         entries, self.entries = self.entries, Entries()
         return entries
+
+    def spend_allowance(self, size: int) -> None:
+        self.allowance -= size
+        if self.allowance < 0:
+            raise TooMuchWork
 
     def call_of(
         self,

@@ -17,6 +17,8 @@ from firewall.wire.results import Result
 from firewall.wire.tools import Tool
 
 _STERNNESS = {"deny": 3, "mask": 2, "audit": 1}
+# Judging an empty result takes about as long as judging this many more bytes.
+_LEAST_WORK = 200
 
 
 class Match(Struct, frozen=True):
@@ -56,6 +58,7 @@ def judge_results(exchange: Exchange, results: Iterable[Result]) -> list[Match]:
     matches, recall = [], _memo.of(exchange)
 
     def rule_on() -> tuple[_Ruling, Match | None]:
+        exchange.spend_allowance(_LEAST_WORK + sum(map(len, texts)))
         ruling = _rule_on(exchange, result.tool, texts)
         decision, tool = ruling.decision, structs.replace(result.tool, name=storable(result.tool.name))
         identity = digest(

@@ -72,3 +72,11 @@ def test_parallel_requests_record_a_result_once(agent_under):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda body: agent.relay("chat", body), bodies))
     assert len(agent.events(surface="result")) == 5
+
+
+def test_a_long_new_result_is_masked_whole_and_its_offer_recorded_once(agent_under, model):
+    agent = agent_under([rule("*", "mask", stage="result", mask={"presets": ["email"]})])
+    body = replies.request_with_result("chat", "read", "desk@example.com " * 2000)
+    agent.relay("chat", body | {"tools": [replies.tool("chat", "read")]})
+    assert model.requests[-1].body.count(b"[redacted:email]") == 2000
+    assert len(agent.events(surface="inbound")) == 1

@@ -61,9 +61,8 @@ class LiteLLM(Hook):
             judge_request(judge.exchange, CHAT, request, offers_tools=True)
             return view.changes() if request.edited else {}, request.result_matches
 
-        only_reads = not judge.exchange.subject.policy.judges_results
         try:
-            changes, matches = await judge.run(strip_and_mask, len(self.body), only_reads=only_reads)
+            changes, matches = await judge.run(strip_and_mask, len(self.body), mostly_reads=True)
             await judge.record_new_results(matches)
         finally:
             await judge.commit()
