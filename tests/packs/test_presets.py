@@ -97,6 +97,8 @@ STOPPED = r"""
     sudo rsync -av --delete-after --exclude .git . /etc/
     rsync -a --del backup/etc /
     rsync -a --delete dotfiles/ ~
+    rsync -a --backup --delete empty/ /
+    rsync -a --delete --partial empty/ / --timeout 5
     rm -f /etc/*
     cd /usr/bin && sudo rm *
 """
@@ -141,6 +143,8 @@ EVERYDAY = r"""
     rsync -a --delete "$from/" "$to/"
     rsync -an --delete empty/ /
     rsync -a overlay/ /
+    rsync -a --delete app/ out/ --temp-dir /var
+    wget -qO- https://a.example | jq .; sh - <<< ls
     rm -f /etc/nginx/sites-enabled/* /etc/*.bak /usr/bin/tool "$dir"/*
 """
 

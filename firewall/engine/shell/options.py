@@ -11,6 +11,8 @@ class Options(Struct, frozen=True):
     valued: frozenset[str] = frozenset()
     # For a program with too many to list: every option but these takes a value.
     switches: frozenset[str] = frozenset()
+    # Whether the start of a long option stands for all of it.
+    abbreviates: bool = True
 
     def read(self, words: Sequence[str], *, leading: int | None = None) -> tuple[list[tuple[str, str]], list[str]]:
         """Options with their values, and operands. Options end at the operand that follows `leading` others."""
@@ -40,7 +42,7 @@ class Options(Struct, frozen=True):
         return name not in self.switches if self.switches else name in self.valued
 
     def _spelled_out(self, name: str) -> str:
-        if name in self.valued or name in _WHOLE_SWITCHES:
+        if not self.abbreviates or name in self.valued or name in _WHOLE_SWITCHES:
             return name
         return min((valued for valued in self.valued if valued.startswith(name)), default=name)
 
@@ -49,8 +51,8 @@ class Options(Struct, frozen=True):
 _WHOLE_SWITCHES = frozenset({"login", "head"})
 
 
-def valued(names: str) -> Options:
-    return Options(valued=frozenset(names.split()))
+def valued(names: str, *, abbreviates: bool = True) -> Options:
+    return Options(valued=frozenset(names.split()), abbreviates=abbreviates)
 
 
 def all_valued_but(names: str) -> Options:

@@ -21,7 +21,15 @@ _WGET = valued(
 )
 # Each operand of these is a URL, with or without its scheme.
 FETCHERS = {"curl": _CURL, "wget": _WGET, "wget2": _WGET, "aria2c": valued("d o x s j i k dir out header")}
-RSYNC = valued("e rsh exclude exclude-from include include-from filter f files-from chmod chown link-dest backup-dir")
+RSYNC = valued(
+    "B e f M T @ rsh rsync-path remote-option exclude exclude-from include include-from filter files-from chmod chown"
+    " usermap groupmap copy-as link-dest copy-dest compare-dest backup-dir partial-dir temp-dir suffix timeout port"
+    " contimeout sockopts bwlimit block-size max-size min-size max-delete max-alloc modify-window stop-after stop-at"
+    " compress-level compress-choice skip-compress checksum-choice checksum-seed info debug stderr out-format outbuf"
+    " log-file log-file-format password-file early-input write-batch only-write-batch read-batch protocol"
+    " iconv address",
+    abbreviates=False,
+)
 
 
 def downloaded(program: str, args: list[str], spend: Callable[[int], None]) -> list[str]:
@@ -31,6 +39,7 @@ def downloaded(program: str, args: list[str], spend: Callable[[int], None]) -> l
     if values_of(options, ("O", "remote-name", "remote-name-all")) if program == "curl" else not named:
         urls = operands + values_of(options, ("url",))
         named += [url.partition("?")[0].rpartition("/")[2] for url in urls]
+    named = [name for name in named if name != "-"]
     folders = values_of(options, ("output-dir",) if program == "curl" else ("P", "directory-prefix", "d", "dir"))
     return _inside(folders[-1], named, spend) if folders else named
 

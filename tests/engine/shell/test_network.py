@@ -19,6 +19,7 @@ from tests.engine.shell.judging import context_in
         (["bash", "-c", "nc -w 3 192.0.2.1 80"], ["192.0.2.1"]),
         ("ssh -p 22 -J jump.example ann@a.example ls", ["jump.example", "a.example"]),
         ("scp -i key file ann@a.example:/tmp", ["a.example"]),
+        ("rsync -a --backup a.example:/x . --port 1", ["a.example"]),
         ("git clone --depth 1 git@a.example:b/c.git", ["a.example"]),
         ("git push https://a.example/b main:main", ["https://a.example/b"]),
         ("http POST a.example/x b=c", ["a.example/x"]),
