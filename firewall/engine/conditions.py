@@ -120,6 +120,8 @@ class Clause:
         return finding
 
     def _exists(self, nodes: list[Any], context: Context) -> Finding:
+        if Doubt.TWIN in nodes:
+            return Finding(None, f"{self.path.shown(context)} {Doubt.TWIN.value}")
         if any(not isinstance(node, Doubt) for node in nodes):
             return Finding(not self._wants_absence, f"{self.path.shown(context)} {self._predicate}")
         if Doubt.GAP in nodes:

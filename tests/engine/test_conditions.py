@@ -27,6 +27,10 @@ def test_a_name_that_is_also_given_in_other_letter_case_is_unsure(path, argument
     assert truth(clause(path, "eq", "ls"), arguments) is expected
 
 
+def test_what_a_filter_finds_by_one_of_two_letter_cases_may_not_exist():
+    assert truth(clause("$.refunds[?@.amount<5]", "exists", True), {"refunds": [{"amount": 1, "Amount": 9}]}) is None
+
+
 @pytest.mark.parametrize(
     ("op", "operand", "value", "expected"),
     [
