@@ -84,6 +84,6 @@ def _why_not_deciding(rule: CompiledRule, finding: Finding, plan: Plan) -> tuple
         return "unsure", f"{words}, and an unsure rule lets nothing through"
     if rule.shadow:
         return "noted", f"{words}, but it is a shadow rule, so the walk goes on"
-    if not plan.ends_walk(rule):
+    if not (plan.ends_walk(rule) or rule.rule.is_limit):
         return "noted", f"{words}; it only cleans or holds, so the walk goes on"
     return "noted", f"{words}, but it does not have the last word here"

@@ -152,6 +152,12 @@ def test_the_trace_shows_limits_wherever_they_stand():
     assert [(step.number, step.status) for step in trace] == [(1, "decided"), (3, "no_match")]
 
 
+def test_the_trace_says_of_an_outranked_limit_that_it_lost():
+    compiled = policy(sequence("tool", ("tool", 1), verdict="audit"), default="deny")
+    _, [step] = explain(compiled, call(facts=Facts(history=KnownHistory())), NOW)
+    assert step.why == "the call completes its sequence, but it does not have the last word here"
+
+
 def test_limits_read_as_sentences():
     compiled = policy(cap(cents=2000), cap(cents=0.5), sequence("mail.send", ("crm.read*", 50), ("mail.send", 1)))
     assert [sentence(each) for each in compiled.policy.rules] == [
