@@ -16,6 +16,7 @@ _FLAGS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "
 _POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 # Left to reconnect for longer, the pool backs off by minutes, and is still asleep when the server is back.
 _POSTGRES_POOL = {"min_size": 1, "max_size": 16, "timeout": 10, "reconnect_timeout": 2}
+_REDIS_SCHEMES = ("redis", "rediss", "redis+socket")
 _SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 
 
@@ -125,9 +126,15 @@ def database() -> dict[str, Any]:
 
 def redis() -> str:
     """Celery would take anything else for the name of an AMQP server, and call that for ever."""
-    if not text("REDIS_URL").startswith("redis+socket://"):
-        url("REDIS_URL", "redis", "rediss")
-    return text("REDIS_URL")
+    # With no host it is this machine's, and further addresses after a semicolon are for failing over to.
+    address = text("REDIS_URL")
+    try:
+        servers = [urlsplit(each) for each in address.split(";") if each]
+        if all(server.scheme in _REDIS_SCHEMES and server.port != 0 for server in servers):
+            return address
+    except ValueError:
+        pass
+    raise ImproperlyConfigured("REDIS_URL must look like redis://:password@host:6379/0, or start with rediss://.")
 
 
 def smtp() -> dict[str, Any]:

@@ -99,6 +99,15 @@ def test_a_bad_address_of_redis_is_named(monkeypatch, address):
         environment.redis()
 
 
+@pytest.mark.parametrize(
+    "address",
+    ["", "redis://", "redis://:secret@:6379/1", "redis+socket:///run/r", "redis://127.0.0.1:1;redis://127.0.0.1:2"],
+)
+def test_every_address_of_redis_that_celery_reads_is_taken(monkeypatch, address):
+    monkeypatch.setenv("REDIS_URL", address)
+    assert environment.redis() == address
+
+
 def test_a_secret_is_not_rotated_under_a_process_that_lacks_the_new_one(tmp_path):
     with instance(tmp_path, env={"CALLGATE_SECRET": "old secret"}) as server:
         if url := server.env.get("DATABASE_URL"):
