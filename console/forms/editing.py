@@ -9,6 +9,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
+from firewall.engine.wording import listed
+
 
 class EditForm(forms.Form):
     """Its `initial` is what is stored now, which never includes a secret."""
@@ -33,7 +35,7 @@ class EditForm(forms.Form):
             if field.name not in edited:
                 value = field.field.prepare_value(field.initial)
                 data.setlist(field.name, value if isinstance(value, list) else [value])
-        labels = ", ".join(f"“{field.label}”" for field in overtaken)
+        labels = listed([f"“{field.label}”" for field in overtaken], "and", most=len(overtaken))
         self.add_error(
             None,
             f"Somebody changed {labels} while this form was open, so your edit is not saved yet. "
@@ -49,7 +51,7 @@ class EditForm(forms.Form):
 def _digest(field: forms.BoundField, value: Any) -> str:
     """The same for a stored value as for what a browser posts when it is left alone."""
     prepare = field.field.prepare_value
-    with suppress(ValidationError):
+    with suppress(ValidationError, OverflowError):
         value = prepare(field.field.to_python(prepare(value)))
     parts = sorted(value) if isinstance(value, list) else str(value).splitlines()
     return sha256(ascii(parts).encode()).hexdigest()[:16]

@@ -75,6 +75,19 @@ def test_choices_and_times_are_taken_in_as_a_browser_posts_them(console, admin, 
     assert key.name == "mine" and {name: getattr(key, name) for name in theirs} == theirs
 
 
+@pytest.mark.parametrize("moment", ["0001-01-01T00:00+05:00", "9999-12-31T23:59-05:00"])
+def test_a_time_off_the_calendar_is_refused(console, admin, url, moment):
+    path = url("key_edit", create_key(actor=admin, name="a")[0].pk)
+    refused = console.post(path, fields_on(console.get(path)) | {"expires_at": moment})
+    assert refused.status_code == 422 and "between the years 1 and 9999" in refused.text
+
+
+def test_a_script_that_posts_only_the_fields_saves_over_anything(console, url):
+    fields = fields_on(console.get(url("settings")))
+    del fields["shown"]
+    assert [console.post(url("settings"), fields | {"name": name}).status_code for name in "ab"] == [302, 302]
+
+
 def test_a_field_that_both_changed_shows_both_values(console, developer, url):
     path = url("member_edit", developer.pk)
     opened = fields_on(console.get(path))
