@@ -129,7 +129,8 @@ class Client:
 
 def _send(transport: asyncio.Transport, head: bytes, body: bytes | None) -> None:
     if not transport.is_closing():
-        transport.writelines((head, body or b""))
+        # From Python 3.12 on, asyncio would try for ever to send an empty part.
+        transport.writelines((head, body) if body else (head,))
 
 
 def _drop(connection: Connection) -> None:
