@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from django.conf import settings
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 MAX_HEAD_BYTES = 128 * 2**10
 # Looks at a connection within one time-out. A timer for each read or write would slow every request.
@@ -53,17 +53,23 @@ class GuardedConnection(HttpToolsProtocol):
         self.app_state["server"] = self.server_state
         self._head_bytes = self._progress = self._idle_looks = 0
         self._last_wait: tuple[Any, ...] | None = None
-        self._unanswered: list[Any] = []
+        self._unanswered: list[RequestResponseCycle] = []
         self._is_between_requests = False
         self._look_later()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._next_look.cancel()
         super().connection_lost(exc)
-        for scope in self._unanswered:
-            scope["hung_up"] = True
+        for cycle in self._unanswered:
+            scope: Any = cycle.scope
+            # uvicorn marks only the last of several pipelined requests.
+            cycle.disconnected = scope["hung_up"] = True
             if on_hangup := scope.get("on_hangup"):
                 on_hangup()
+
+    def eof_received(self) -> None:
+        # The event loop would close the transport beneath ours, without what has been gathered.
+        self.transport.close()
 
     def shutdown(self) -> None:
         # Held calls wait for as long as they may, and are then told to come back rather than cut off.
@@ -91,8 +97,8 @@ class GuardedConnection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
         self._progress += 1
-        self._unanswered.append(self.scope)
         super().on_headers_complete()
+        self._unanswered.append(self.cycle)
 
     def on_response_complete(self) -> None:
         del self._unanswered[0]
@@ -116,6 +122,7 @@ class GuardedConnection(HttpToolsProtocol):
 
     def _look(self) -> None:
         if self._is_between_requests and not self.timeout_keep_alive_task:
+            # Starts the timer that was put off.
             super().on_response_complete()
         wait = self._waiting_for_client()
         self._idle_looks = self._idle_looks + 1 if wait and wait == self._last_wait else 0

@@ -1,6 +1,7 @@
 """An agent's request and its reply, over bare ASGI: a framework would cost more than the firewall does."""
 
 import asyncio
+import time
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from functools import partial
@@ -18,7 +19,7 @@ Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
 Headers = Iterable[tuple[bytes, bytes]]
 
-# A client that asks and leaves at once still has its call judged and recorded.
+# No request is cancelled sooner, so a client that asks and leaves at once still has its call judged and recorded.
 _GRACE_SECONDS = 0.05
 
 
@@ -70,7 +71,9 @@ class Connection:
 
     def cancel_on_hangup(self) -> None:
         """Until `stop_watching`, cancel the running task if the agent goes away."""
-        self.scope["on_hangup"] = partial(self._cancel_soon, asyncio.current_task())
+        task = asyncio.current_task()
+        assert task
+        self.scope["on_hangup"] = partial(self._cancel, task, time.monotonic() + _GRACE_SECONDS)
         if self.hung_up:
             self.scope["on_hangup"]()
 
@@ -97,8 +100,8 @@ class Connection:
     async def respond_json(self, status: int, document: JsonObject, headers: Headers = ()) -> None:
         await self.respond(status, [(b"content-type", b"application/json"), *headers], jsontext.dumps(document))
 
-    def _cancel_soon(self, task: asyncio.Task[None]) -> None:
-        self._cancelling = task.get_loop().call_later(_GRACE_SECONDS, task.cancel)
+    def _cancel(self, task: asyncio.Task[None], not_before: float) -> None:
+        self._cancelling = task.get_loop().call_later(max(not_before - time.monotonic(), 0), task.cancel)
 
 
 def too_large() -> Refusal:

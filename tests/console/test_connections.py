@@ -5,8 +5,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 import uvicorn
+import uvloop
 
 from console.server import config_for, listen
+from firewall.gateway import http
 from firewall.gateway.http import Connection
 from tests.support.server import wait_for
 
@@ -26,7 +28,8 @@ async def connected():
         body = await connection.body()
         connection.cancel_on_hangup()
         try:
-            await asyncio.sleep(PATIENCE if scope["path"] == "/wait" else 0)
+            if scope["path"] != "/now":
+                await asyncio.sleep(PATIENCE if scope["path"] == "/wait" else 0)
             await connection.respond(200, [], b"<%s>" % body)
         except asyncio.CancelledError:
             cancelled.set()
@@ -71,13 +74,43 @@ def test_an_idle_connection_is_closed(settings):
     assert asyncio.run(until_closed()).endswith(b"<a>")
 
 
-@pytest.mark.parametrize("size", [1, 100_000, 3_000_000])
-def test_a_request_is_cancelled_when_its_client_goes(size):
+def test_a_reply_that_is_ready_reaches_a_client_that_has_stopped_sending():
+    async def half_close():
+        async with connected() as (reader, writer, _):
+            writer.write(post(b"/now", b"a"))
+            writer.write_eof()
+            return await reader.read()
+
+    assert uvloop.run(half_close()).endswith(b"<a>")
+
+
+@pytest.mark.parametrize(("waited", "is_cancelled"), [(0, False), (0.6, True)])
+def test_only_a_young_request_outlives_its_client(monkeypatch, waited, is_cancelled):
+    """One that is held for a person must not go on to use its approval."""
+    monkeypatch.setattr(http, "_GRACE_SECONDS", 0.5)
+
+    async def hang_up():
+        scope = {"headers": []}
+        Connection(scope, None, None, "req_1").cancel_on_hangup()
+        await asyncio.sleep(waited)
+        scope["on_hangup"]()
+        try:
+            await asyncio.sleep(0.01)
+        except asyncio.CancelledError:
+            return True
+        return False
+
+    assert asyncio.run(hang_up()) is is_cancelled
+
+
+@pytest.mark.parametrize(("size", "pipelined"), [(1, 1), (100_000, 1), (3_000_000, 1), (1, 2)])
+def test_a_request_is_cancelled_when_its_client_goes(caplog, size, pipelined):
     async def leave():
         async with connected() as (_, writer, cancelled):
-            writer.write(post(b"/wait", b"a" * size))
+            writer.write(post(b"/wait", b"a" * size) * pipelined)
             await asyncio.sleep(0.3)
             writer.close()
             return await cancelled.wait()
 
     assert asyncio.run(leave())
+    assert "ASGI callable" not in caplog.text
