@@ -86,13 +86,13 @@ class Filtered:
             else:
                 await self._send(step)
         if is_last and not connection.finished:
-            await connection.write(b"", last=True)
+            await self._send(b"", last=True)
 
-    async def _send(self, data: bytes) -> None:
+    async def _send(self, data: bytes, *, last: bool = False) -> None:
         self._quiet_since = time.monotonic()
         if not self._connection.started:
             await self._connection.start(self._reply.status, returned_headers(self._reply.raw_headers))
-        await self._connection.write(data)
+        await self._connection.write(data, last=last)
 
     async def _keep_alive(self) -> None:
         if self._filter.is_stream:

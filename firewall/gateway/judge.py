@@ -140,8 +140,9 @@ class Judge:
     async def record_new_results(self, matches: list[Match]) -> None:
         """A history repeats its results on every turn, and each is recorded once."""
         by_digest = {match.digest: match for match in matches}
-        new = await self.node.log.claim_results(by_digest)
-        for digest, match in by_digest.items() if new else ():
+        if not (new := await self.node.log.claim_results(by_digest)):
+            return
+        for digest, match in by_digest.items():
             if digest in new:
                 call = self.exchange.call_of(match.tool, "result")
                 self.exchange.record(call, match.decision, call_id=match.call_id, result_digest=digest)

@@ -118,6 +118,14 @@ def test_under_a_cap_usage_is_asked_for_and_kept_from_an_agent_that_did_not_ask(
     assert asked.content == paid_reply("chat", stream=True)
 
 
+def test_a_stream_of_nothing_but_hidden_usage_is_empty_and_paid_for(agent_under, model):
+    agent = agent_under([cap(COST)])
+    model.sends(replies.frames([{"choices": [], "usage": USAGE}]))
+    reply = agent.relay("chat", replies.request("chat", stream=True))
+    assert (reply.status_code, reply.content) == (200, b"")
+    assert ask(agent, model).status_code == 400
+
+
 @pytest.mark.parametrize("policy", [[], {"shadow_mode": True, "rules": [cap(1000)]}, [cap(1000, shadow=True)]])
 def test_with_no_cap_in_force_the_request_is_untouched(agent_under, model, policy):
     agent, body = agent_under(policy), json.dumps(replies.request("chat", stream=True, model="our-own")).encode()
