@@ -1,9 +1,10 @@
+import gc
 import json
 
 import pytest
 
-from tests.support.pipeline import relay
-from tests.support.replies import APIS, request, tool
+from tests.support.pipeline import relay, subject_of
+from tests.support.replies import APIS, reply, request, tool
 from tests.support.rules import rule, when
 
 every_api = pytest.mark.parametrize("api", APIS)
@@ -16,6 +17,20 @@ def test_a_denied_tool_is_stripped_and_nothing_else_changes(api):
     trip = relay(api, NO_SHELL, request(api, ["read", "shell"], seed=9007199254740993))
     assert trip.sent_json == request(api, ["read"], seed=9007199254740993)
     assert trip.outcomes("inbound") == [("read", "audit"), ("shell", "deny")]
+
+
+@every_api
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_exchange_leaves_nothing_for_the_collector(api, stream):
+    """The gateway collects rarely, so a cycle would keep the tools of many requests."""
+    trip = (api, subject_of(NO_SHELL), request(api, ["read", "shell"]), reply(api, "", [("shell", {})], stream=stream))
+
+    def garbage():
+        relay(*trip)
+        return gc.collect(0)
+
+    # The first count includes what other tests left.
+    assert 0 in [garbage() for _ in range(3)]
 
 
 @every_api

@@ -1,6 +1,7 @@
 """Messages requests: the tools they offer and the results they carry."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from firewall.engine.jsontext import JsonObject
 from firewall.wire import dependents
@@ -34,17 +35,6 @@ def sift_tools(request: JsonObject, keep: Keep) -> None:
         toolsets[server] = toolsets.get(server, False) or stays
         return stays
 
-    def keep_block(block: JsonObject) -> bool:
-        kind = block.get("type")
-        if kind == "tool_addition" and (definition := object_at(object_at(block, "tool"), "definition")):
-            return keep_definition(definition)
-        if kind == "mcp_tool_listing":
-            server = text_at(block, "mcp_server_name")
-            sift(block, "tools", lambda tool: keep(hosted_mcp_tool(server, text_at(tool, "name")), tool))
-        elif kind == "compaction":
-            sift(block, "tool_changes", keep_block)
-        return True
-
     def keep_server(entry: JsonObject) -> bool:
         server, settings = text_at(entry, "name"), object_at(entry, "tool_configuration")
         if server in toolsets or settings.get("enabled") is False:
@@ -53,7 +43,7 @@ def sift_tools(request: JsonObject, keep: Keep) -> None:
 
     if not _sift_keeping_cache_markers(request, "tools", keep_definition):
         del request["tools"]
-    _sift_blocks(request, keep_block)
+    _sift_blocks(request, partial(_sift_block, keep, keep_definition))
     if not sift(request, "mcp_servers", keep_server):
         del request["mcp_servers"]
 
@@ -74,19 +64,7 @@ def mend(request: JsonObject, stripped: Stripped) -> None:
         name = text_at(reference, "name") or text_at(reference, "tool_name")
         return not stripped.find(name, text_at(reference, "server_name"))
 
-    def keep_block(block: JsonObject) -> bool:
-        kind, content = block.get("type"), block.get("content")
-        if kind in _TOOL_CHANGES:
-            return resolves(object_at(block, "tool"))
-        if kind == "compaction":
-            sift(block, "tool_changes", keep_block)
-        elif kind == "tool_search_tool_result":
-            sift(object_at(block, "content"), "tool_references", resolves)
-        elif kind == "tool_result" and isinstance(content, list) and not sift(block, "content", resolves):
-            block["content"] = [{"type": "text", "text": "No matching tools are available."}]
-        return True
-
-    _sift_blocks(request, keep_block)
+    _sift_blocks(request, partial(_mend_block, resolves))
 
 
 def results(request: JsonObject) -> Iterator[Result]:
@@ -126,6 +104,32 @@ def _tool(entry: JsonObject) -> Tool:
     if kind in ("", "custom"):
         raise Unreadable("a tool has no name")
     return built_in(kind, hosted=hosted)
+
+
+def _sift_block(keep: Keep, keep_definition: Callable[[JsonObject], bool], block: JsonObject) -> bool:
+    """Nested in its caller, a function that calls itself would keep the request's tools until the next collection."""
+    kind = block.get("type")
+    if kind == "tool_addition" and (definition := object_at(object_at(block, "tool"), "definition")):
+        return keep_definition(definition)
+    if kind == "mcp_tool_listing":
+        server = text_at(block, "mcp_server_name")
+        sift(block, "tools", lambda tool: keep(hosted_mcp_tool(server, text_at(tool, "name")), tool))
+    elif kind == "compaction":
+        sift(block, "tool_changes", partial(_sift_block, keep, keep_definition))
+    return True
+
+
+def _mend_block(resolves: Callable[[JsonObject], bool], block: JsonObject) -> bool:
+    kind, content = block.get("type"), block.get("content")
+    if kind in _TOOL_CHANGES:
+        return resolves(object_at(block, "tool"))
+    if kind == "compaction":
+        sift(block, "tool_changes", partial(_mend_block, resolves))
+    elif kind == "tool_search_tool_result":
+        sift(object_at(block, "content"), "tool_references", resolves)
+    elif kind == "tool_result" and isinstance(content, list) and not sift(block, "content", resolves):
+        block["content"] = [{"type": "text", "text": "No matching tools are available."}]
+    return True
 
 
 def _keep_toolset(server: str, toolset: JsonObject, keep: Keep) -> bool:
