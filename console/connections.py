@@ -28,6 +28,8 @@ class _GatheredWrites:
         self._size = 0
 
     def write(self, data: bytes) -> None:
+        if not data:
+            return
         if not self._parts:
             self._loop.call_soon(self._send)
         self._parts.append(data)

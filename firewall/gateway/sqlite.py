@@ -24,7 +24,7 @@ _CATCH_UP_ROUNDS = 3
 
 # sqlite3 raises and drops two exceptions for each value of a type with no adapter. These leave the values as they are.
 sqlite3.register_adapter(bool, int)
-sqlite3.register_adapter(type(None), {}.get)
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 class Sqlite(Database):

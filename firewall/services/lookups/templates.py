@@ -71,25 +71,25 @@ class ArgumentsTemplate:
 
     def fill(self, context: Context) -> JsonObject:
         values = {text: _value_of(path, context) for text, path in self._paths.items()}
-
-        def filled(part: Any) -> Any:
-            if isinstance(part, dict):
-                return {name: filled(child) for name, child in part.items()}
-            if isinstance(part, list):
-                return [filled(child) for child in part]
-            if not isinstance(part, str):
-                return part
-            if whole := _PLACEHOLDER.fullmatch(part):
-                return values[whole[1]]
-            return _PLACEHOLDER.sub(lambda found: as_text(values[found[1]]) or "", part)
-
-        return {name: filled(part) for name, part in self._arguments.items()}
+        return {name: _filled(part, values) for name, part in self._arguments.items()}
 
 
 def compile_selection(text: str) -> Path:
     if not text.startswith("$"):
         raise OperandError("Give a JSONPath into the answer, such as $.customer_id, or $ for all of it.")
     return compile_path(text, "select")
+
+
+def _filled(part: Any, values: JsonObject) -> Any:
+    if isinstance(part, dict):
+        return {name: _filled(child, values) for name, child in part.items()}
+    if isinstance(part, list):
+        return [_filled(child, values) for child in part]
+    if not isinstance(part, str):
+        return part
+    if whole := _PLACEHOLDER.fullmatch(part):
+        return values[whole[1]]
+    return _PLACEHOLDER.sub(lambda found: as_text(values[found[1]]) or "", part)
 
 
 def _placeholders_in(arguments: JsonObject) -> Iterator[str]:
