@@ -114,7 +114,7 @@ def _sum_by_minute(
 
 
 def _claim(model: type[Model], ids: list[int]) -> bool:
-    deleted, _ = model._default_manager.filter(pk__in=ids).delete()
+    deleted, _ = model._default_manager.filter(pk__in=sql.among(ids)).delete()
     if deleted != len(ids):
         transaction.set_rollback(True)
     return deleted == len(ids)

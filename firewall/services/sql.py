@@ -1,5 +1,6 @@
 """The little that the log's readers need and the ORM lacks."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Model
+from django.db.models.expressions import RawSQL
 
 T = TypeVar("T")
 
@@ -24,6 +26,13 @@ def chunked(items: Iterable[T], size: int = MAX_PARAMETERS) -> Iterator[list[T]]
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
+
+
+def among(ids: Sequence[int]) -> RawSQL:
+    """For `__in`, as one parameter. The ORM takes 5 µs for each value of a list, too long for a write lock."""
+    if connection.vendor == "sqlite":
+        return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(ids)])
+    return RawSQL("SELECT unnest(%s::bigint[])", [list(ids)])
 
 
 def upsert(

@@ -93,7 +93,7 @@ def roll_up_charges() -> bool:
     ids = list(Charge.objects.filter(rolled_up=False).values_list("id", flat=True)[:BATCH_CHARGES])
     if not ids:
         return False
-    batch, progress = Charge.objects.filter(id__in=ids), Progress()
+    batch, progress = Charge.objects.filter(id__in=sql.among(ids)), Progress()
     progress.add_charges(batch)
     with transaction.atomic():
         if batch.filter(rolled_up=False).update(rolled_up=True) != len(ids):
