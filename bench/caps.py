@@ -1,12 +1,12 @@
-"""What a spending cap adds to a relayed request, in a short run and in a long one: python -m bench.caps [REQUESTS]
+"""What a spending cap adds to a relayed request, in a short run and in a long one: python -m bench.caps --help
 
 Two keys have the same 20 rules, and one of them has a cap of each scope as well. Their requests alternate on one
 connection, so that both meet the same conditions. The long run is made of real requests, by wrk.
 """
 
+import argparse
 import http.client
 import statistics
-import sys
 import time
 from urllib.parse import urlsplit
 
@@ -59,4 +59,6 @@ def main(long_run: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else LONG_RUN)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("requests", type=int, nargs="?", default=LONG_RUN, help="the length of the long run")
+    main(parser.parse_args().requests)

@@ -4,9 +4,10 @@ import argparse
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Any
 
-from bench.gateways.measuring import Endpoint, measure
+from bench.gateways.measuring import Endpoint, measure, send
 from bench.gateways.ours import callgate, key_under, rules
 from bench.gateways.processes import Ports, upstreams
 from bench.gateways.upstream import ALLOWED, ASK_DENIED, DENIED, TOOLS
@@ -47,31 +48,36 @@ def shapes(times: int) -> Iterator[Shape]:
     yield Shape("All new tools each time", model_request(size, tools=[ALLOWED, *(n + COUNTER for n in TOOLS[1:])]))
 
 
-def report(gateway: Endpoint, times: int, seconds: int, only: str) -> None:
-    cost_per_byte: dict[str, float] = {}
-    for shape in shapes(times):
-        if only not in shape.name and shape.name != shape.twin:
-            continue
-        headers = key_under(gateway, [*shape.extra_rules, *rules()])
-        measure(gateway.url, headers, shape.load, 2, 1)  # warm-up
-        result, size = measure(gateway.url, headers, shape.load, 32, seconds), len(shape.load.body)
+def report(gateway: Endpoint, times: int, rounds: int, only: str) -> None:
+    """A shape and its twin are loaded in turn, a second each, so that both meet the same conditions."""
+    by_name = {shape.name: shape for shape in shapes(times)}
+    keys = {shape.name: key_under(gateway, [*shape.extra_rules, *rules()]) for shape in by_name.values()}
+
+    def rate(shape: Shape) -> float:
+        result = measure(gateway.url, keys[shape.name], shape.load, 32, 1)
         if result.failed:
             raise RuntimeError(f"{shape.name}: {json.dumps(vars(result))}")
-        cost_per_byte[shape.name] = 1 / result.rps / size
-        ratio = cost_per_byte[shape.name] / cost_per_byte[shape.twin]
-        print(f"| {shape.name} | {size / 1000:,.0f} | {result.rps:,.0f} | {ratio:.1f} |", flush=True)
+        return result.rps
+
+    for shape in by_name.values():
+        send(gateway.url, keys[shape.name], shape.load)  # warm-up
+        if only in shape.name and shape.name != shape.twin:
+            twin, size = by_name[shape.twin], len(shape.load.body)
+            rates = [(rate(twin), rate(shape)) for _ in range(rounds)]
+            ratio = median(plain / own for plain, own in rates) * len(twin.load.body) / size
+            print(f"| {shape.name} | {size / 1000:,.0f} | {median(own for _, own in rates):,.0f} | {ratio:.1f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", default="", help="a part of the names of the shapes to time")
     args = parser.parse_args()
     print("| Request | KB | req/s @32 | Cost per byte, times its twin's |\n|---|---|---|---|")
     with upstreams(Ports()):
         for times in (1, 10):
             with callgate(Ports()) as gateway:
-                report(gateway, times, args.seconds, args.only)
+                report(gateway, times, args.rounds, args.only)
 
 
 if __name__ == "__main__":
