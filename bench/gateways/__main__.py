@@ -85,7 +85,7 @@ def main() -> None:
         default="small,large,stream,messages,mcp,evaluate,hook",
         help=f"from: {', '.join(KNOWN_WORKLOADS)}",
     )
-    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=5, help="in less, LiteLLM finishes hardly a stream")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     gateways, workloads = args.gateways.split(","), args.workloads.split(",")
