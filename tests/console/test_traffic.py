@@ -55,6 +55,14 @@ def test_each_filter_is_a_chip_that_removes_it(browser, url, log):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "values"), [("verdict", "deny,mask"), ("surface", "mcp,response"), ("shadow_verdict", "deny,mask")]
+)
+def test_the_filter_form_sends_on_several_values_that_a_url_lists(browser, url, log, name, values):
+    log.call("read")
+    assert f"<option selected>{values}</option>" in browser.get(url("event_list"), {name: values}).text
+
+
 def test_blank_fields_leave_the_url_and_a_bad_one_is_named(browser, url):
     assert browser.get(url("event_list"), {"verdict": "deny", "user": ""}).url == f"{url('event_list')}?verdict=deny"
     refused = browser.get(url("event_list"), {"since": "soon"})
