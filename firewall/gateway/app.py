@@ -89,7 +89,7 @@ class Gateway:
     async def _answer(self, connection: Connection) -> None:
         node, method, path = self._node, connection.scope["method"], connection.scope["path"]
         if route := routes.find(method, path):
-            await Relay(await node.admit(connection), connection, route).run(route.kind or _kind_of_client(connection))
+            await Relay(await node.admit(connection), connection, route).run(_kind_of(connection, route))
         elif path.startswith(hooks.ROOT):
             await hooks.serve(node, connection)
         elif method == "POST" and path.rstrip("/") == routes.EVALUATE:
@@ -116,7 +116,9 @@ def _open_database() -> Database:
     return Postgres({name: value for name, value in parameters.items() if name not in ("cursor_factory", "context")})
 
 
-def _kind_of_client(connection: Connection) -> Kind:
+def _kind_of(connection: Connection, route: routes.Route | None) -> Kind:
+    if route and route.kind:
+        return route.kind
     is_anthropic = b"anthropic-version" in connection.headers or connection.scope["path"].startswith("/v1/messages")
     return "anthropic" if is_anthropic else "openai"
 
@@ -133,8 +135,7 @@ def _unsupported(connection: Connection) -> Refusal:
 
 
 async def _refuse(connection: Connection, refusal: Refusal) -> None:
-    route = routes.find(connection.scope["method"], connection.scope["path"])
-    kind = route.kind if route and route.kind else _kind_of_client(connection)
+    kind = _kind_of(connection, routes.find(connection.scope["method"], connection.scope["path"]))
     error = (anthropic_error if kind == "anthropic" else openai_error)(refusal, connection.request_id)
     if connection.started:
         await connection.write(connection.error_frame(error) if connection.error_frame else b"", last=True)

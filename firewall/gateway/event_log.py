@@ -98,6 +98,7 @@ class EventLog:
             due.charges += entries.charges
         records, inserts = due.records, []
         if (now := time.monotonic()) > self._forget_at or len(self._written) > _MOST_REMEMBERED:
+            # This batch's results are claimed but not in the log yet, so they alone cannot be found again.
             self._written = {record.result_digest for record in records if record.result_digest}
             self._forget_at = now + _REMEMBER_SECONDS
         # Sorted, so that two processes that write the same new groups cannot deadlock.
