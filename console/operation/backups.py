@@ -15,7 +15,8 @@ from zlib import error as ZlibError
 import msgspec
 from django.db import connection
 
-from console.operation import database, datadir
+from console.operation import datadir
+from firewall.gateway.database import libpq_parameters
 from workspaces.errors import Conflict
 from workspaces.services import rotation
 
@@ -106,7 +107,7 @@ def _run_client(program: str, *arguments: str) -> None:
 
     if not shutil.which(program):
         raise Conflict(f"{program} is not installed. It comes with PostgreSQL's client programs.")
-    parameters = database.libpq_parameters()
+    parameters = libpq_parameters()
     # Any user of the machine can read a command line.
     password = {"PGPASSWORD": parameters.pop("password")} if "password" in parameters else {}
     command = [program, "--no-password", f"--dbname={make_conninfo(**parameters)}", *arguments]

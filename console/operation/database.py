@@ -3,19 +3,13 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from django.db import connection
 
 from console.operation import datadir
+from firewall.gateway.database import libpq_parameters
 
 _POSTGRES_LOCK = 0x63616C6C
-_PSYCOPG_ONLY = ("cursor_factory", "context", "prepare_threshold")
-
-
-def libpq_parameters() -> dict[str, Any]:
-    """`DATABASE_URL` as Django read it. libpq reads some URLs otherwise, and quotes those that it cannot."""
-    return {name: value for name, value in connection.get_connection_params().items() if name not in _PSYCOPG_ONLY}
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from functools import partial
 from django import db
 
 from firewall.gateway import hooks, orm, routes
-from firewall.gateway.database import Database, DatabaseDown
+from firewall.gateway.database import Database, DatabaseDown, libpq_parameters
 from firewall.gateway.evaluate import evaluate
 from firewall.gateway.event_log import unrecorded_refusal
 from firewall.gateway.http import Application, Connection, HungUp, Receive, Scope, Send
@@ -112,8 +112,7 @@ def _open_database() -> Database:
     # Loading psycopg's async side is left to those who use it.
     from firewall.gateway.postgres import Postgres
 
-    parameters = db.connection.get_connection_params()
-    return Postgres({name: value for name, value in parameters.items() if name not in ("cursor_factory", "context")})
+    return Postgres(libpq_parameters())
 
 
 def _kind_of(connection: Connection, route: routes.Route | None) -> Kind:

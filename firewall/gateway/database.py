@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import connection
 from msgspec import Struct
 
 # How long a request waits for a locked or silent database before it is refused.
 PATIENCE_SECONDS = 5
+_DJANGOS_OWN = ("cursor_factory", "context", "prepare_threshold")
 
 
 class DatabaseDown(Exception):
@@ -43,3 +45,8 @@ class Database(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+def libpq_parameters() -> dict[str, Any]:
+    """`DATABASE_URL` as Django read it. libpq reads some URLs otherwise, and quotes those that it cannot."""
+    return {name: value for name, value in connection.get_connection_params().items() if name not in _DJANGOS_OWN}
