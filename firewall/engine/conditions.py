@@ -63,6 +63,17 @@ class Clause:
         return operator.before(words), operator.before(words, negated=True)
 
     def judge(self, context: Context) -> Finding:
+        """Some tools take `Command` for `command` and some do not, so the clause is sure only where both agree."""
+        finding = self._judge_reading(context)
+        if not context.met_other_case or finding.truth is None:
+            return finding
+        other = context.ignoring_case(self._judge_reading)
+        if other.truth is finding.truth:
+            return finding
+        words, when = (finding.words, "unless") if other.truth is False else (other.words, "if")
+        return Finding(None, f"{words or self._holds.words}, {when} the tool ignores the letter case of names")
+
+    def _judge_reading(self, context: Context) -> Finding:
         if context.payload.fault and self.reads_payload:
             return Finding(None, f"the arguments {context.payload.fault}")
         nodes = self.path.select(context)
@@ -84,14 +95,18 @@ class Clause:
             return self._holds
         return self._fails if finding.truth is False else self._worded(finding, context)
 
-    def matches(self, context: Context) -> Iterator[tuple[Any, int]]:
+    def matches(self, context: Context) -> list[tuple[Any, int]]:
         """Each value of the payload that the clause does not rule out, and where in it the match is."""
+        found = self._matches_in_reading(context)
+        return found + context.ignoring_case(self._matches_in_reading) if context.met_other_case else found
+
+    def _matches_in_reading(self, context: Context) -> list[tuple[Any, int]]:
         test = self._test or self._test_from_source(context)
-        if self.path.in_payload and not isinstance(test, Finding):
-            for value in self._values(self.path.select(context), context):
-                finding = self._judge_value(test, value, context)
-                if finding.truth is not False:
-                    yield value, finding.at
+        if not self.path.in_payload or isinstance(test, Finding):
+            return []
+        values = self._values(self.path.select(context), context)
+        findings = ((value, self._judge_value(test, value, context)) for value in values)
+        return [(value, finding.at) for value, finding in findings if finding.truth is not False]
 
     def _values(self, nodes: list[Any], context: Context) -> Iterator[Any]:
         reads = self.operator.reads

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from firewall.engine.gaps import is_marked
@@ -75,7 +75,7 @@ def _search(value: Any, key: str, tool: str, context: Context, embeddings: int) 
         key, value = stack.pop()
         if isinstance(value, dict):
             for name, child in pairs_of(value):
-                stack.append((name.lower(), child))
+                stack.append((name.casefold(), child))
             continue
         if not isinstance(value, (str, list)) or (context.payload.partial and is_marked(value)):
             continue
@@ -111,7 +111,10 @@ def _looks_like_a_host(host: Host | None) -> bool:
 
 
 def _of_shell_line(command: str | list[Any], context: Context) -> list[Destination]:
-    return [(None,) if target is None else tuple(readings(target)) for target in _shell_search()(command, context)]
+    targets = _shell_search()(command, context)
+    if context.met_other_case:
+        targets = targets + context.ignoring_case(partial(_shell_search(), command))
+    return [(None,) if target is None else tuple(readings(target)) for target in targets]
 
 
 @cache

@@ -10,6 +10,10 @@ from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
 from firewall.engine.patterns import Pattern
 from firewall.engine.truth import OperandError
 
+# The key of an object to read for a name that it lacks, or that name again.
+KeyFor = Callable[[dict[str, Any], str], str]
+Query = Callable[[Any, KeyFor], list[Any]]
+
 
 class _Re2Function(FilterFunction):
     """`match()` and `search()` on RE2: the library's own backtrack."""
@@ -46,7 +50,7 @@ class _Environment(JSONPathEnvironment):
 _ENVIRONMENT = _Environment()
 
 
-def compile_query(path: str) -> Callable[[Any], list[Any]]:
+def compile_query(path: str) -> Query:
     try:
         query = _ENVIRONMENT.compile(path)
     except OperandError:
@@ -54,25 +58,39 @@ def compile_query(path: str) -> Callable[[Any], list[Any]]:
     except (JSONPathError, RecursionError, ValueError, OverflowError) as error:
         raise OperandError(f"This is not a valid JSONPath: {error}.") from None
 
-    def select(root: Any) -> list[Any]:
+    def select(root: Any, key_for: KeyFor) -> list[Any]:
         try:
-            return [_at(root, node.location) for node in query.finditer(_with_floats(root))]
+            return [_at(root, node.location, key_for) for node in query.finditer(_for_library(root, key_for))]
         except JSONPathRecursionError:
             raise RecursionError from None
 
     return select
 
 
-def _with_floats(value: Any) -> Any:
-    """The library's filters do not take a `Decimal` for a number."""
+class _Object(dict[str, Any]):
+    __slots__ = ("key_for", "original")
+    key_for: KeyFor
+    original: dict[str, Any]
+
+    def __missing__(self, name: str) -> Any:
+        key = self.key_for(self.original, name)
+        if key == name:
+            raise KeyError(name)
+        return self[key]
+
+
+def _for_library(value: Any, key_for: KeyFor) -> Any:
+    """A copy with floats, as its filters do not take a `Decimal` for a number, and objects that ask `key_for`."""
     if isinstance(value, dict):
-        return {key: _with_floats(child) for key, child in value.items()}
+        copy = _Object({key: _for_library(child, key_for) for key, child in value.items()})
+        copy.original, copy.key_for = value, key_for
+        return copy
     if isinstance(value, list):
-        return [_with_floats(child) for child in value]
+        return [_for_library(child, key_for) for child in value]
     return float(value) if isinstance(value, Decimal) else value
 
 
-def _at(value: Any, location: tuple[int | str, ...]) -> Any:
+def _at(value: Any, location: tuple[int | str, ...], key_for: KeyFor) -> Any:
     for step in location:
-        value = value[step]
+        value = value[key_for(value, step) if isinstance(step, str) and step not in value else step]
     return value

@@ -1,14 +1,17 @@
 """A clause's `path`: JSONPath into the payload, a fact about the caller, or a lookup."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from firewall.engine.facts import NO_ANSWER
 from firewall.engine.gaps import has_gap, is_marked
+from firewall.engine.spellings import KeyNames
 from firewall.engine.truth import Context, OperandError
 from firewall.engine.values import holds_json, scalars
+
+if TYPE_CHECKING:
+    from firewall.engine.path_queries import Query
 
 MAX_PATH = 1_000
 
@@ -22,7 +25,7 @@ _NAME_IN_QUERY = re.compile(rf"\.({_NAME})|({_QUOTED})")
 _ITEMS_OF_A_MEMBER = re.compile(r"""(?:\w|['"]\])\[\*\]$""")
 
 # The members to take from an object, the item to take from a list, or None for all of either.
-Step = tuple[str, ...] | int | None
+Step = KeyNames | int | None
 
 
 class Doubt:
@@ -52,10 +55,10 @@ class Path:
         # The arguments that the path names, when that is all it does: `$.command`, `$['command','cmd']`.
         self._names: tuple[str, ...] = ()
         # The arguments that it starts from. Most calls have none of them, or the path goes no further.
-        self._first_names: tuple[str, ...] = ()
+        self._first_names: KeyNames | None = None
         self.has_alternatives = False
         self._steps: list[tuple[Step, bool]] = []
-        self._query: Callable[[Any], list[Any]] | None = None
+        self._query: Query | None = None
         # The names that its filters, and the steps after them, may read.
         self._query_names: set[str] = set()
         # Many tools take one value where they take a list, so `$.to[*]` also selects a `to` that is no list.
@@ -68,16 +71,16 @@ class Path:
         while step := _STEP.match(text, position):
             self._steps.append((_read_step(step), bool(step["deep"])))
             position = step.end()
-        if self._steps and isinstance(first := self._steps[0][0], tuple) and not self._steps[0][1]:
+        if self._steps and isinstance(first := self._steps[0][0], KeyNames) and not self._steps[0][1]:
             self._first_names = first
         if position < len(text):
             from firewall.engine.path_queries import compile_query
 
             self._query = compile_query(text)
             self._query_names = {name or quoted[1:-1] for name, quoted in _NAME_IN_QUERY.findall(text, position)}
-        elif self._steps and isinstance(last := self._steps[-1][0], tuple):
-            self.key = last[0] if len(last) == 1 else ""
-            self._names = last if self._steps == [(last, False)] else ()
+        elif self._steps and isinstance(last := self._steps[-1][0], KeyNames):
+            self.key = last.exact[0] if len(last.exact) == 1 else ""
+            self._names = last.exact if self._steps == [(last, False)] else ()
             self.has_alternatives = len(self._names) > 1
 
     @property
@@ -96,14 +99,12 @@ class Path:
         if not self.in_payload:
             return [self._of_caller(context) if self.is_caller else self._of_lookup(context)]
         root = context.payload.value
-        if self._first_names and type(root) is dict and not context.payload.partial:
+        if (first := self._first_names) and type(root) is dict and not context.payload.partial:
             found = []
-            for name in self._first_names:
+            for name in first.exact:
                 if name in root:
                     found.append(root[name])
-            if found and len(root) > len(found) and _has_twin(root, self._first_names, context):
-                found.append(Doubt.TWIN)
-            if self._names or not found:
+            if (self._names or not found) and (len(root) == len(found) or not first.others_in(root, context.parsed)):
                 return found
         nodes = [root]
         doubts: list[Any] = []
@@ -129,20 +130,23 @@ class Path:
         answer = call.facts.lookup(self.lookup, call) if call else NO_ANSWER
         return Doubt(answer.failure or NO_ANSWER.failure) if answer.failure or answer.value is None else answer.value
 
-    def _run_query(self, query: Callable[[Any], list[Any]], region: list[Any], context: Context) -> list[Any]:
+    def _run_query(self, query: "Query", region: list[Any], context: Context) -> list[Any]:
         """`region` is what the path's simple start selects: the rest of it might look anywhere in there."""
         if context.payload.partial and has_gap(context.payload.value):
             return [Doubt.GAP]
+        doubts: list[Any] = []
         try:
-            nodes = query(context.payload.value)
+            nodes = query(context.payload.value, lambda node, name: _key_for(node, name, context, doubts))
         except RecursionError:
             return [Doubt("is nested too deeply to search")]
         selected = {id(value) for value in scalars(nodes)}
         unread = (value for value in scalars(region) if isinstance(value, str) and id(value) not in selected)
-        doubts = [Doubt.JSON_TEXT] if any(map(holds_json, unread)) else []
-        objects = (node for node in _descendants([context.payload.value]) if isinstance(node, dict) and len(node) > 1)
-        if any(_has_twin(node, (name,), context) for node in objects for name in node.keys() & self._query_names):
-            doubts.append(Doubt.TWIN)
+        if any(map(holds_json, unread)):
+            doubts.append(Doubt.JSON_TEXT)
+        for node in _descendants([context.payload.value]):
+            if isinstance(node, dict) and len(node) > 1:
+                for name in node.keys() & self._query_names:
+                    _in_other_case(node, _one_name(name), context, doubts)
         return nodes + doubts
 
 
@@ -163,7 +167,7 @@ def _read_step(step: re.Match[str]) -> Step:
         return None
     if step["index"]:
         return int(step["index"])
-    return (step["name"],) if step["name"] else tuple(name[1:-1] for name in re.findall(_QUOTED, step["names"]))
+    return KeyNames([step["name"]] if step["name"] else (name[1:-1] for name in re.findall(_QUOTED, step["names"])))
 
 
 def _children(nodes: list[Any], step: Step, context: Context, doubts: list[Any]) -> list[Any]:
@@ -171,14 +175,14 @@ def _children(nodes: list[Any], step: Step, context: Context, doubts: list[Any])
     children: list[Any] = []
     for node in nodes:
         if isinstance(node, dict):
-            if isinstance(step, tuple):
-                for name in step:
+            if isinstance(step, KeyNames):
+                for name in step.exact:
                     if name in node:
                         children.append(node[name])
                     elif partial and is_marked(node):
                         doubts.append(Doubt.GAP)
-                if _has_twin(node, step, context):
-                    doubts.append(Doubt.TWIN)
+                for key in _in_other_case(node, step, context, doubts):
+                    children.append(node[key])
             elif step is None and partial and is_marked(node):
                 children += (child for key, child in node.items() if not is_marked(key))
                 doubts.append(Doubt.GAP)
@@ -200,22 +204,33 @@ def _children(nodes: list[Any], step: Step, context: Context, doubts: list[Any])
     return children
 
 
-def _has_twin(node: dict[str, Any], names: tuple[str, ...], context: Context) -> bool:
-    """Whether one of the names is also there in other letter case, with another value. Go's decoder takes the last."""
-    if node.keys().isdisjoint(names):
-        return False
-    twins: dict[str, list[str]] | None = context.parsed.get(("twins", id(node)))
-    if twins is None:
-        twins = context.parsed["twins", id(node)] = {}
-        if len(set(map(str.casefold, node))) < len(node):
-            for key in node:
-                twins.setdefault(key.casefold(), []).append(key)
-    return bool(twins) and any(
-        twin not in names and node[twin] != node[name]
-        for name in names
-        if name in node
-        for twin in twins[name.casefold()]
-    )
+def _in_other_case(node: dict[str, Any], names: KeyNames, context: Context, doubts: list[Any]) -> list[str]:
+    """The keys that this reading takes for absent names. One beside its name, with another value, is a doubt."""
+    keys = []
+    for key in names.others_in(node, context.parsed):
+        present = [node[name] for name in names.like(key) if name in node]
+        if any(value != node[key] for value in present):
+            doubts.append(Doubt.TWIN)
+        elif not present and context.takes_other_case():
+            keys.append(key)
+    return keys
+
+
+def _key_for(node: dict[str, Any], name: str, context: Context, doubts: list[Any]) -> str:
+    """A query can follow only one key for a name."""
+    memo = ("key", (id(node), name))
+    # A filter may ask the same of the root once for each item of a list.
+    if memo not in context.parsed:
+        context.parsed[memo] = _in_other_case(node, _one_name(name), context, doubts)
+    keys: list[str] = context.parsed[memo]
+    if len(keys) > 1:
+        doubts.append(Doubt.TWIN)
+    return keys[0] if keys else name
+
+
+@lru_cache(maxsize=1024)
+def _one_name(name: str) -> KeyNames:
+    return KeyNames([name])
 
 
 def _is_plain_value(node: Any) -> bool:

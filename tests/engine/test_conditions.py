@@ -20,7 +20,6 @@ from tests.engine.helpers import AWS_KEY, AWS_SECRET, clause, truth, truth_of
         ("$.task", {"task": "ls", "Task": "ls"}, True),
         ("$.task", {"task": "ls", "id": 1, "ID": 2}, True),
         ("$['task','Task']", {"task": "rm", "Task": "mv"}, False),
-        ("$.task", {"Task": "ls"}, False),
     ],
 )
 def test_a_name_that_is_also_given_in_other_letter_case_is_unsure(path, arguments, expected):

@@ -35,17 +35,15 @@ def line_in(value: str | list[object], context: Context) -> Line:
 
 
 def _read_argument(value: str | list[object], context: Context) -> Line:
+    arguments = context.companions
+    if arguments is None:
+        return Line(fault="is beside an argument that is given twice, in different letter case", source=str(value))
     if isinstance(value, list):
         if not all(isinstance(word, str | int | float | Decimal) for word in value):
             return Line(fault="is a list that holds more than words")
         return read_line([str(word) for word in value], context.working_directory)
-    arguments = context.payload.value
     # Some tools take the program in `command` and the rest of the line in `args`.
-    if (
-        isinstance(arguments, dict)
-        and arguments.get("command") == value
-        and isinstance(rest := arguments.get("args"), list | str)
-    ):
+    if arguments.get("command") == value and isinstance(rest := arguments.get("args"), list | str):
         value = f"{value} {rest if isinstance(rest, str) else shlex.join(map(str, rest))}"
     return read_line(value, context.working_directory)
 
