@@ -1,4 +1,4 @@
-"""Rules that can never match because of an earlier one, and globs that match no tool that has been seen."""
+"""Rules that can never match, globs that match no tool that has been seen, and tests that overlook a rule."""
 
 import difflib
 from bisect import bisect_left
@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from firewall.engine.globs import GlobIndex, alternatives, is_bare, matches, spellings
 from firewall.engine.names import Names, guards, names_of, rule_names_tool
+from firewall.engine.samples import unmet_tests
 from firewall.engine.schema import Policy, Rule, walk_order
 
 # A tool as (name, namespace, server), or just its name.
@@ -23,7 +24,7 @@ _STAGES_WITHIN = {"": ("", "inbound", "response", "mcp")}
 class RuleWarning(Struct, frozen=True):
     # In the policy's `rules`.
     rule_index: int
-    kind: Literal["shadowed", "unmatched", "ineffective"]
+    kind: Literal["shadowed", "unmatched", "ineffective", "overlooked"]
     message: str
     # For `shadowed`, the index of the rule that comes first; for `unmatched`, the near miss among the tools seen.
     earlier_index: int | None = None
@@ -39,6 +40,7 @@ def analyse(policy: Policy, tools: Iterable[Tool] = (), now: float = 0) -> list[
     }
     seen = [names_of(tool) if isinstance(tool, str) else names_of(*tool) for tool in tools]
     warnings = [*_shadowed(rules, policy), *_ineffective(rules), *(_unmatched(rules, seen) if seen else ())]
+    warnings += _overlooked(policy, now)
     return sorted(warnings, key=lambda warning: warning.rule_index)
 
 
@@ -94,6 +96,18 @@ def _covers_destinations(earlier: Rule, later: Rule) -> bool:
 
 def _clauses(rule: Rule) -> list[Any]:
     return rule.args_match["clauses"] if rule.args_match else []
+
+
+def _overlooked(policy: Policy, now: float) -> Iterator[RuleWarning]:
+    """Only a rule for offers can hide a server's tool whose call would otherwise pass."""
+    if any(test.server for test in policy.tests) and any(rule.stage == "inbound" for rule in policy.rules):
+        for unmet in unmet_tests(policy, now):
+            if unmet.overlooks_hiding and unmet.decision.rule_index is not None:
+                message = (
+                    f"{unmet.title} expects {unmet.test.expect}, but this rule hides its tool, which denies the call. "
+                    "Expect deny, or change the rule."
+                )
+                yield RuleWarning(unmet.decision.rule_index, "overlooked", message)
 
 
 def _ineffective(rules: dict[int, Rule]) -> Iterator[RuleWarning]:

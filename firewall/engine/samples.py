@@ -17,13 +17,18 @@ class FailedTest(Struct, frozen=True):
     index: int
     test: PolicyTest
     decision: Decision
+    # It expects what the call would get were its tool not hidden, which is no reason to refuse a save.
+    overlooks_hiding: bool
+
+    @property
+    def title(self) -> str:
+        return f'Test "{self.test.name}"' if self.test.name else f"Test {self.index + 1} ({self.test.tool_name})"
 
     @property
     def message(self) -> str:
-        name = f'"{self.test.name}"' if self.test.name else f"{self.index + 1} ({self.test.tool_name})"
         verdict, reason = self.decision.verdict, self.decision.reason
         hint = _DIRECTORY_HINT if "user" in self.test.caller and reason.endswith(" is not known") else ""
-        return f"Test {name} expects {self.test.expect} but gets {verdict}: {reason}.{hint}"
+        return f"{self.title} expects {self.test.expect} but gets {verdict}: {reason}.{hint}"
 
 
 def call_of(sample: SampleCall, policy: CompiledPolicy, now: float) -> ToolCall:
@@ -44,18 +49,23 @@ def deciding_call(policy: CompiledPolicy, call: ToolCall, now: float) -> ToolCal
 
 
 def failing_tests(policy: Policy | CompiledPolicy, now: float) -> list[FailedTest]:
+    """Those that refuse a save. In 0.2.0 a test judged only its own stage, and policies from then must still save."""
+    return [test for test in unmet_tests(policy, now) if not test.overlooks_hiding]
+
+
+def unmet_tests(policy: Policy | CompiledPolicy, now: float) -> list[FailedTest]:
+    """Those that expect something other than what the gateway would answer."""
     if isinstance(policy, Policy):
         if not policy.tests:
             return []
         policy = compile_policy(policy)
-    failed = []
+    unmet = []
     for index, test in enumerate(policy.policy.tests):
         call = call_of(test, policy, now)
         decision = decide(policy, deciding_call(policy, call, now), now)
-        # Policies that are in use have tests of a hidden tool which expect the verdict of the call's own stage.
-        if not _is_expected(test, decision) and not _is_expected(test, decide(policy, call, now)):
-            failed.append(FailedTest(index, test, decision))
-    return failed
+        if not _is_expected(test, decision):
+            unmet.append(FailedTest(index, test, decision, _is_expected(test, decide(policy, call, now))))
+    return unmet
 
 
 def _is_expected(test: PolicyTest, decision: Decision) -> bool:
