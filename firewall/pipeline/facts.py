@@ -27,6 +27,8 @@ class RecordedFacts(Struct, omit_defaults=True):
     approver: str = ""
     # The denial was the firewall's own, and not the policy's.
     overruled: bool = False
+    # Of a call that names no server: its tool was judged with it, as on a hook and not on evaluate.
+    offer_judged: bool = False
 
 
 class LiveFacts(Facts):
@@ -36,6 +38,7 @@ class LiveFacts(Facts):
         super().__init__()
         self._answers: dict[int, dict[str, Answer]] = {}
         self.failures = 0
+        self.judges_offers_with_calls = False
 
     def lookup(self, name: str, call: ToolCall) -> Answer:
         answer = self._answers.get(digest(call.payload.value), {}).get(name)
@@ -51,7 +54,9 @@ class LiveFacts(Facts):
         self, call: ToolCall, with_values: bool, approval_id: int = 0, approver: str = "", overruled: bool = False
     ) -> str | None:
         attributes = call.caller.attributes
-        if not (self._answers or self.spent or attributes or call.working_directory or approval_id or overruled):
+        offer_judged = self.judges_offers_with_calls and call.stage == "mcp" and not call.server
+        has_marks = approval_id or overruled or offer_judged
+        if not (self._answers or self.spent or attributes or call.working_directory or has_marks):
             return None
 
         def is_kept(value: Any) -> bool:
@@ -68,5 +73,6 @@ class LiveFacts(Facts):
             approval_id=approval_id,
             approver=approver,
             overruled=overruled,
+            offer_judged=offer_judged,
         )
         return jsontext.dumps(facts).decode()

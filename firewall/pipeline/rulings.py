@@ -79,6 +79,7 @@ def decide_call(exchange: Exchange, call: ToolCall, size: int) -> tuple[ToolCall
     """For a call about to run. Its tool is judged too, whatever list the agent has."""
     if is_too_large(call.payload, size):
         return too_large(exchange, call)
+    exchange.facts.judges_offers_with_calls = True
     refusal = exchange.decide(structs.replace(call, stage="inbound"))
     # No lookup is asked about a call that cannot be made.
     return call, refusal if refusal.verdict == "deny" else with_refusal(exchange.decide(call), refusal)

@@ -131,6 +131,25 @@ def test_rules_for_offers_replay_as_they_were_enforced(workspace_api, agent_unde
         assert (tested["verdict"], tested["rule_id"]) == (real["verdict"], real["rule_id"])
 
 
+WATCH_HOSTS = {"tool_name_glob": "*", "verdict": "audit", "stage": "egress", "egress": {"deny": ["*"]}}
+
+
+@pytest.mark.parametrize("earlier", [[], [WATCH_HOSTS]])
+@pytest.mark.parametrize("stage", ["inbound", "mcp"])
+@pytest.mark.parametrize("extra", [{}, {"model": "gpt-5"}, {"tool_use_id": "toolu_1"}])
+def test_a_new_rule_changes_a_hooks_call_however_little_the_hook_said(
+    workspace_api, agent_under, earlier, stage, extra
+):
+    agent, arguments = agent_under({"default_verdict": "allow", "rules": earlier}), {"url": "https://shop.example/1"}
+    hook = {"hook_event_name": "PreToolUse", "tool_name": "refund", "tool_input": arguments, **extra}
+    assert agent.post("/hooks/codex", hook).json() == {}
+    before = agent.evaluate(tool_name="refund", arguments=arguments).json()["verdict"]
+    agent.evaluate(tool_name="refund", arguments=arguments, server="shop")
+
+    changes = {("refund", before, "deny"): 1 if stage == "inbound" else 2, ("shop.refund", before, "deny"): 1}
+    assert replayed(workspace_api, *earlier, HIDE | {"stage": stage}, default_verdict="allow") == (changes, 0)
+
+
 def test_a_rate_limit_replays_as_it_was_enforced(workspace_api, agent_under):
     def limit(count):
         sequence = {"window_seconds": 600, "steps": [{"match": "send", "min_count": count}]}

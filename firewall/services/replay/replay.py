@@ -61,8 +61,8 @@ class Replay:
             self._without_arguments = {}
         found: dict[Finding, list[int]] = {}
         by_arguments: dict[Hashable, _Look] = {}
-        unoffered = self._unoffered(rows, groups) if self._has_rules_for_offers else ()
         all_known = known_of(self._workspace_id, self._draft, rows, groups)
+        unoffered = self._unoffered(rows, groups, all_known) if self._has_rules_for_offers else ()
         reads_caller, has_steps = self._draft.reads_caller, bool(self._draft.steps)
         for row in rows:
             known = all_known.get(row.id, NOTHING_KNOWN) if all_known else NOTHING_KNOWN
@@ -71,7 +71,7 @@ class Replay:
                 found.setdefault(apart, []).append(row.id)
                 continue
             who = reads_caller and (row.user, row.caller_role)
-            offered = row.id not in unoffered and _follows_an_offer(row, group)
+            offered = row.id not in unoffered and _follows_an_offer(row, group, known)
             situation = (group.id, who, row.destination, bool(row.model), offered, known.gist)
             look = self._without_arguments.get(situation)
             if look is None:
@@ -87,7 +87,7 @@ class Replay:
         count_into(report, found)
         return report
 
-    def _unoffered(self, rows: Sequence[Row], groups: dict[int, Group]) -> set[int]:
+    def _unoffered(self, rows: Sequence[Row], groups: dict[int, Group], all_known: dict[int, Known]) -> set[int]:
         """Calls that a rule for offers would not have stopped, because their request did not offer the tool."""
         watched = {}
         for group in map(groups.__getitem__, {row.group_id for row in rows}):
@@ -95,11 +95,17 @@ class Replay:
                 offer = call_of(group.tools[0], "inbound", Caller(), "", relayed=True)
                 if any(rule.stage == "inbound" for rule in self._draft.plan(offer).rules):
                     watched[group.id] = offer.name
-        return never_offered({row.id: watched[row.group_id] for row in rows if row.group_id in watched}, groups)
+        names = {
+            row.id: watched[row.group_id]
+            for row in rows
+            if row.group_id in watched
+            and (groups[row.group_id].surface == "response" or _is_relayed(row, all_known.get(row.id, NOTHING_KNOWN)))
+        }
+        return never_offered(names, groups)
 
     def _first_look(self, row: Row, group: Group, known: Known, offered: bool) -> _Look:
         """Without the arguments."""
-        relayed = bool(row.model)
+        relayed = _is_relayed(row, known)
         decisions: list[Decision | None] = []
         for tool in group.tools:
             call, refusal = self._call_of(tool, row, group, known), None
@@ -124,7 +130,7 @@ class Replay:
     def _call_of(self, tool: Tool, row: Row, group: Group, known: Known) -> ToolCall:
         """Skills have the modes that they have now."""
         caller = Caller(row.user or None, row.caller_role or None, self._key_names.get(group.key_id), known.attributes)
-        call = call_of(tool, group.surface, caller, row.destination, relayed=bool(row.model))
+        call = call_of(tool, group.surface, caller, row.destination, relayed=_is_relayed(row, known))
         skill, mode = self._skills.of(call.name, call.namespace, call.server, call.skill)
         folder = known.recorded.working_directory
         return structs.replace(call, skill=skill, skill_mode=mode, working_directory=folder, facts=known.for_engine)
@@ -185,9 +191,14 @@ class Replay:
         return compare(self._draft.policy, group, known.recorded, decisions, afresh=self._afresh)
 
 
-def _follows_an_offer(row: Row, group: Group) -> bool:
-    """Whether rules for offers bear on the call: all but an evaluate that names no server, which alone has no id."""
-    return bool(row.model or row.call_id or (group.tools and group.tools[0].server))
+def _is_relayed(row: Row, known: Known) -> bool:
+    """Some hooks name the model too."""
+    return bool(row.model) and not known.on_hook
+
+
+def _follows_an_offer(row: Row, group: Group, known: Known) -> bool:
+    """Whether rules for offers bear on the call: they do on all but an evaluate that names no server."""
+    return bool(row.model or row.call_id or known.on_hook or (group.tools and group.tools[0].server))
 
 
 def _would_pass(decision: Decision | None, group: Group, known: Known) -> bool:
