@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -54,3 +55,11 @@ def test_an_installed_callgate_does_the_main_job(environment, tmp_path, source):
         model.says(calls=[("Bash", {"command": "rm -r -f /"}), ("run_sql", {"sql": "DROP TABLE orders"})])
         assert agent.relay("chat", replies.request("chat", ["Bash", "run_sql"])).text.count("blocked by firewall") == 2
         assert len(agent.events(verdict="deny")) == 2
+
+
+def test_every_python_gets_the_same_version_of_each_library_that_callgate_declares():
+    """The tests run on one Python, so a version that only another gets would go untried."""
+    declared = tomllib.loads((needs.ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pinned = re.findall(r"(?m)^([\w-]+)==", (needs.ROOT / "constraints.txt").read_text())
+    names = [re.match(r"[\w-]+", requirement)[0] for requirement in declared]
+    assert [name for name in names if pinned.count(name) != 1] == []
