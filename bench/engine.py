@@ -36,6 +36,7 @@ TYPICAL: dict[str, Callable[[int], ToolCall]] = {
 }
 LARGE: dict[str, Callable[[int], ToolCall]] = {
     "file content": lambda size: call("Write", file_path="/srv/a.py", content=filled("x = f(token, 12)\n", size)),
+    "source code": lambda size: call("Write", file_path="/srv/a.py", content=own_source()[:size]),
     "here-document": lambda size: call("Bash", command="cat > a <<'END'\n" + filled("a line\n", size) + "END"),
     "shell commands": lambda size: call("Bash", command=filled("echo one two; ", size)),
     "SQL rows": lambda size: call(
@@ -48,6 +49,11 @@ LARGE: dict[str, Callable[[int], ToolCall]] = {
 
 def call(name: str, stage: Stage = "mcp", **arguments: Any) -> ToolCall:
     return ToolCall(name, stage, Payload(arguments))
+
+
+def own_source() -> str:
+    """Real code, in which names such as `secret` and `token` come up."""
+    return "".join(path.read_text() for path in sorted(Path(__file__).parents[1].glob("[cfw]*/**/*.py")))
 
 
 def filled(unit: str, size: int) -> str:

@@ -14,13 +14,15 @@ from firewall.engine.patterns import Pattern, compile_set
 from firewall.engine.problems import unknown
 from firewall.engine.schema import Redaction
 from firewall.engine.truth import NO, Context, Finding, OperandError, Test, agree
-from firewall.engine.values import MAX_EMBEDDING, embedded_json, pairs_of, respell, scalars
+from firewall.engine.values import MAX_EMBEDDING, embedded_with_repeats, pairs_of, respell, scalars
 
 # Fullwidth forms and the spaces and dashes that word processors put in. Folding them keeps every offset.
 _LOOKALIKES = "\u00a0\u2007\u2009\u202f\u3000\u2010-\u2015\u2212\uff01-\uff5e"
 _LOOKALIKE = re.compile(f"[{_LOOKALIKES}]")
 # What a hint cannot see through: those characters, and the escapes of JSON inside a string.
 _DISGUISE = rf"[{_LOOKALIKES}]|\\[u/]"
+# Down to this depth, a list or object is skimmed as a whole before it is gone through. Each level reads it again.
+_SKIMS = 6
 
 
 class Cleaner:
@@ -44,17 +46,17 @@ class Cleaner:
     def clean(self, value: Any, *, readable: bool = True) -> tuple[Any, dict[str, None]]:
         """The value after replacements, and the names of what was replaced. JSON text hides repeated keys."""
         found: dict[str, None] = {}
-        if readable and not isinstance(value, str) and self.is_clean(jsontext.dumps(value)):
-            return value, found
-        cleaned = self._clean(value, "", found, MAX_EMBEDDING)
+        cleaned = self._clean(value, "", found, MAX_EMBEDDING, _SKIMS if readable else 0)
         return (cleaned if found else value), found
 
-    def _clean(self, value: Any, key: str, found: dict[str, None], embeddings: int) -> Any:
-        if isinstance(value, dict):
-            return self._clean_object(value, key, found, embeddings)
-        if isinstance(value, list):
+    def _clean(self, value: Any, key: str, found: dict[str, None], embeddings: int, skims: int) -> Any:
+        if isinstance(value, (dict, list)):
+            if skims > 0 and not self._custom and self.is_clean(jsontext.dumps((key[-64:], value))):
+                return value
+            if isinstance(value, dict):
+                return self._clean_object(value, key, found, embeddings, skims - 1)
             return [
-                self._clean(item, _flag_before(value, index) or key, found, embeddings)
+                self._clean(item, _flag_before(value, index) or key, found, embeddings, skims - 1)
                 for index, item in enumerate(value)
             ]
         if value is None or isinstance(value, bool):
@@ -63,7 +65,9 @@ class Cleaner:
         cleaned = self._clean_text(text, key, found, embeddings)
         return value if cleaned is text else cleaned
 
-    def _clean_object(self, value: dict[str, Any], key: str, found: dict[str, None], embeddings: int) -> Any:
+    def _clean_object(
+        self, value: dict[str, Any], key: str, found: dict[str, None], embeddings: int, skims: int
+    ) -> Any:
         # {"name": "Authorization", "value": ...} names its value as a key would.
         label = value.get("name") or value.get("key")
         claimed = key and any(detector.claims(key) for detector in self._detectors)
@@ -74,7 +78,7 @@ class Cleaner:
             cleaned_name = self._clean_text(name, "", found, 0)
             if cleaned_name is not name:
                 cleaned_name = _unused_key(cleaned_name, value, renamed)
-            pairs.append((cleaned_name, self._clean(child, child_key, found, embeddings)))
+            pairs.append((cleaned_name, self._clean(child, child_key, found, embeddings, skims)))
         return Ambiguous(pairs) if isinstance(value, Ambiguous) else dict(pairs)
 
     def _clean_text(self, text: str, key: str, found: dict[str, None], embeddings: int) -> str:
@@ -82,9 +86,12 @@ class Cleaner:
         hints = self._hints(f'{key[-64:]}":"{text}'.encode(errors="surrogatepass"))
         if not hints and not self._custom:
             return text
-        if embeddings and (inner := embedded_json(text)) is not None:
-            cleaned = self._clean(inner, key, found, embeddings - 1)
-            return text if _same(inner, cleaned) else respell(text, inner, cleaned)
+        inner, repeats = embedded_with_repeats(text) if embeddings else (None, [])
+        if inner is not None:
+            within: dict[str, None] = {}
+            cleaned = self._clean(inner, key, within, embeddings - 1, 0 if repeats else _SKIMS)
+            found |= within
+            return respell(text, inner, cleaned) if within else text
         spans = self._spans(text, key, hints or ())
         if not spans:
             return text
@@ -98,7 +105,7 @@ class Cleaner:
 
     def _spans(self, text: str, key: str, hints: Sequence[int]) -> list[tuple[int, int, str]]:
         folded = text
-        if len(self._detectors) in hints:
+        if len(self._detectors) in hints and not text.isascii():
             folded = _LOOKALIKE.sub(_fold, text)
             hints = self._hints(f'{key[-64:]}":"{folded}'.encode(errors="surrogatepass")) or ()
         detectors = [detector for index, detector in enumerate(self._detectors) if index in hints]
@@ -174,7 +181,3 @@ def _flag_before(items: list[Any], index: int) -> str:
 def _fold(character: re.Match[str]) -> str:
     folded = unicodedata.normalize("NFKC", character[0])
     return folded if folded.isascii() else "-"
-
-
-def _same(before: Any, after: Any) -> bool:
-    return all(old is new for old, new in zip(scalars(before, keys=True), scalars(after, keys=True), strict=True))

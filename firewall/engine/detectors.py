@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from math import gcd
 
-Span = tuple[int, int]
+from firewall.engine.patterns import Pattern
+from firewall.engine.stretches import Reach, Span, stretches
+
+_SHORT_TEXT = 200
 
 # Word edges in ASCII only, so that Hangul or Chinese may touch a match. An escape such as \n or %20 is an edge too.
 _ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-F]{2})"
@@ -34,6 +37,7 @@ class Detector:
         hint: str,
         patterns: list[str],
         rare: dict[str, str] | None = None,
+        reach: Reach = "words",
         check: Callable[[str], int] = len,
         key: str = "",
         value: str = "",
@@ -41,7 +45,8 @@ class Detector:
         self.name = name
         self.label = label
         # An RE2 pattern that any text with a match has. One pass over all hints spares most texts the rest.
-        self.hint = f"{hint}|(?i:{key})" if key else hint
+        self.hint = rf"""{hint}|(?i:{key})[\\"'\s:=]""" if key else hint
+        self._reach = reach
         # Each pattern with a text that must occur for it to be tried, which spares most texts the `rare` ones.
         self._sources = [*(("", source) for source in patterns), *(rare or {}).items()]
         self._check = check
@@ -56,6 +61,10 @@ class Detector:
             patterns.append(("", re.compile(rf"(?i:{self._key})(?:{ASSIGNS}| (?:is )?){self._value}{END}"), len))
         return patterns
 
+    @cached_property
+    def _hint(self) -> Pattern:
+        return Pattern(self.hint)
+
     def claims(self, key: str) -> bool:
         """Whether everything under this key is a match, at any depth."""
         return False
@@ -63,11 +72,12 @@ class Detector:
     def spans(self, text: str, key: str) -> Iterator[Span]:
         if self._key and re.search(f"(?i:{self._key})$", key[-64:]) and (whole := re.fullmatch(self._value, text)):
             yield whole.span("secret")
-        for needed, pattern, check in self._patterns:
-            for match in pattern.finditer(text) if needed in text else ():
-                group = "secret" if pattern.groupindex else 0
-                if match[group] and (length := check(match[group])):
-                    yield match.start(group), match.start(group) + length
+        for start, end in stretches(text, self._hint, self._reach) if len(text) > _SHORT_TEXT else [(0, len(text))]:
+            for needed, pattern, check in self._patterns:
+                for match in pattern.finditer(text, start, end) if text.find(needed, start, end) >= 0 else ():
+                    group = "secret" if pattern.groupindex else 0
+                    if match[group] and (length := check(match[group])):
+                        yield match.start(group), match.start(group) + length
 
 
 def _unless_words(token: str) -> int:
@@ -199,6 +209,7 @@ PRESETS = {
             "private_key",
             "private key",
             hint="PRIVATE KEY",
+            reach="text",
             # Up to the closing line, or as far as the base64 goes when the key was cut short.
             patterns=[
                 rf"-----BEGIN {_PEM}(?:(?:[^-]++|-(?!----))*+-----END {_PEM}"
@@ -218,7 +229,7 @@ PRESETS = {
         Detector(
             "bearer_token",
             "bearer token",
-            hint=r"(?i:bearer)(?:\s|\\t|%20)",
+            hint=r"(?i:bearer)(?:\s|\\+t|%20)",
             patterns=[
                 rf"{START}(?i:bearer)(?:[ \t]{{1,8}}|%20){_NOT_A_PLACEHOLDER}(?P<secret>[A-Za-z0-9._~+/|-]{{8,}}+=*+)"
             ],

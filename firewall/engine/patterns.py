@@ -29,11 +29,15 @@ class Pattern:
     def find(self, text: str) -> int:
         """Where the first match starts, or -1."""
         if text.isascii():
-            # The library's own wrapping of this call costs twice what a short search does.
-            start: int = self._compiled._regexp.Match(_ANYWHERE, text.encode(), 0, len(text))[0][0]
-            return start
+            return self.span_in(text.encode(), 0)[0]
         match = self._compiled.search(_encodable(text))
         return -1 if match is None else int(match.start())
+
+    def span_in(self, data: bytes, start: int) -> tuple[int, int]:
+        """That of the first match from `start` on, or (-1, -1)."""
+        # The library's own wrapping of this call costs twice what a short search does.
+        span: tuple[int, int] = self._compiled._regexp.Match(_ANYWHERE, data, start, len(data))[0]
+        return span
 
     def matches_whole(self, text: str) -> bool:
         return self._compiled.fullmatch(_encodable(text)) is not None

@@ -6,7 +6,8 @@ from functools import cache
 from typing import Any
 
 from firewall.engine.cleaner import Cleaner
-from firewall.engine.detectors import ASSIGNS, END, PRESETS, START, TOKEN_START, Detector, Span
+from firewall.engine.detectors import ASSIGNS, END, PRESETS, START, TOKEN_START, Detector
+from firewall.engine.stretches import Span
 
 # Names that end in one of these hold a credential: `db_password` and `accessToken`, but not `max_tokens`.
 _SECRET_NAME = (
@@ -40,10 +41,12 @@ _CREDENTIALS = _Credentials(
     "credential",
     "credential",
     hint=(
-        rf"(?i:{_SECRET_NAME})(?:\\*[\"']|\s*[:=]| |\\t)|(?i:identified by)"
-        rf"|(?i:{_SHORT_NAME})\"|://[^/\s]*@|\s(?:-u|--user)[ =]?\S*:"
+        rf"(?i:{_SECRET_NAME})(?:\\*[\"']|\s*[:=]|\s*\\+t)"
+        rf"|(?i:--[a-z-]*(?:{_SECRET_NAME}) |identified by|with password)"
+        rf"|(?i:{_SHORT_NAME})\\*\"|://[^/\s]*@|(?:\s|\\[fnrt])(?:-u|--user)[ =]?\S*:"
         rf"|(?:{_PREFIXES})[A-Za-z0-9_-]{{10}}|[?&](?i:key|sig|x-amz-signature)=|(?:mysql|sshpass).* -p|hooks\.slack"
     ),
+    reach="line",
     patterns=[
         rf"(?i:authorization|cookie){ASSIGNS}(?P<secret>[^\r\n\"']++)",
         rf"(?i:(?:{_SECRET_NAME})(?<!page_token)(?<!pagetoken)(?<!next_token)){ASSIGNS}(?P<secret>{_QUOTED}|{_WORD})",

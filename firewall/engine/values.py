@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal, InvalidOperation
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from firewall.engine import jsontext
@@ -13,7 +15,7 @@ MAX_EMBEDDING = 4
 
 _NUMBER = re.compile(r"\s*+[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?\s*+")
 _JSON_START = re.compile(r'[ \t\r\n]*+(?:\{\s*+["}]|\[\s*+[\]\[{"0-9tfn-]|"\s*+[\[{\\])')
-_JSON_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++')
+_JSON_SCALAR = re.compile(r'("(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++)')
 
 
 def pairs_of(value: dict[str, Any]) -> Iterable[tuple[str, Any]]:
@@ -27,8 +29,8 @@ def scalars(value: Any, *, keys: bool = False) -> Iterator[Any]:
     while stack:
         value = stack.pop()
         if isinstance(value, dict):
-            members = [part for pair in pairs_of(value) for part in (pair if keys else pair[1:])]
-            stack.extend(reversed(members))
+            members = chain.from_iterable(pairs_of(value)) if keys else map(itemgetter(1), pairs_of(value))
+            stack += [*members][::-1]
         elif isinstance(value, list):
             stack.extend(reversed(value))
         else:
@@ -62,12 +64,16 @@ def as_number(value: Any) -> int | Decimal | None:
 
 def embedded_json(text: str) -> Any:
     """The object, list or quoted text that a string holds as JSON, or None."""
+    return embedded_with_repeats(text)[0]
+
+
+def embedded_with_repeats(text: str) -> tuple[Any, list[Ambiguous]]:
     if text[:1] not in '{[" \t\r\n' or not _JSON_START.match(text):
-        return None
+        return None, []
     try:
-        return jsontext.loads(text)[0]
+        return jsontext.loads(text)
     except jsontext.JsonError:
-        return None
+        return None, []
 
 
 def holds_json(text: str) -> bool:
@@ -77,10 +83,9 @@ def holds_json(text: str) -> bool:
 
 def respell(text: str, before: Any, after: Any) -> str:
     """JSON `text` that parses to `before`, with only those scalars rewritten that differ in `after`."""
-    changes = zip(scalars(before, keys=True), scalars(after, keys=True), strict=True)
-
-    def rewrite(token: re.Match[str]) -> str:
-        old, new = next(changes)
-        return token[0] if old == new else jsontext.dumps(new).decode()
-
-    return _JSON_SCALAR.sub(rewrite, text)
+    pieces = _JSON_SCALAR.split(text)
+    places = range(1, len(pieces), 2)
+    for at, old, new in zip(places, scalars(before, keys=True), scalars(after, keys=True), strict=True):
+        if old != new:
+            pieces[at] = jsontext.dumps(new).decode()
+    return "".join(pieces)

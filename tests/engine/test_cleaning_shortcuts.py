@@ -1,0 +1,78 @@
+"""The cleaner skips what its hints rule out, and must find all that reading everything does."""
+
+import json
+import math
+import random
+
+import pytest
+
+from firewall.engine import detectors, jsontext
+from firewall.engine.cleaner import Cleaner
+from firewall.engine.secrets import secret_cleaner
+from tests.engine.test_detectors import EVERYTHING, HARMLESS, RANDOM, SAMPLES
+
+CLEANER = Cleaner.joined([EVERYTHING, secret_cleaner()])
+LONG_WORD = RANDOM * 8
+NAMED = [
+    *(f"Authorization: Bearer   {LONG_WORD}", f"Cookie: a=1; {'b=2; ' * 60}c=3", f"{LONG_WORD}@corp.com"),
+    *(f'password = "{"open sesame " * 30}"', "password \t= hunter2", "--db-password hunter2", "with password 'a b'"),
+    *("\n-u ann:hunter2", f"mysql {'-v ' * 50}-phunter2", f"https://ann:{LONG_WORD}@corp.com", "identified by x"),
+    *("ssn is 219099999", "phone_number => '(020) 7946 0958'", "passport no: AB1234567", "900101-1234567"),
+    *(f"?sig={LONG_WORD}", f"xoxb-{LONG_WORD}", f"hooks.slack.com/services/{RANDOM}", "token: abc"),
+]
+PIECES = [*NAMED, *HARMLESS, *(text for texts in SAMPLES.values() for text in texts)]
+GAPS = ["", " ", " ", "\n", "\r\n", "\t", "\\n", '"', ", ", "값", "😀", " 12 ", "x" * 150, "\n" * 3]
+KEYS = ["a", "b", "name", "value", "password", "pin", "phone", "ssn", "Authorization", "--token", "page_token"]
+
+
+def text_of(rng, pieces):
+    filler = (rng.choice(GAPS) + "and so on "[: rng.randrange(11)] * rng.choice([0, 1, 9, 30]) for _ in range(pieces))
+    return "".join(gap + rng.choice(GAPS) + rng.choice(PIECES) for gap in filler)
+
+
+def value_of(rng, depth):
+    kind = rng.randrange(6) if depth else rng.randrange(2)
+    if kind < 2:
+        return rng.choice([text_of(rng, 1), rng.choice(KEYS), "plain", 219099999, "4155550132", None])
+    members = [value_of(rng, depth - 1) for _ in range(rng.randrange(3))]
+    named = {rng.choice(KEYS): member for member in members}
+    return [members, named, named, json.dumps(named)][kind - 2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reading_round_the_hints_finds_what_reading_the_whole_text_does(seed, monkeypatch):
+    rng = random.Random(seed)
+    texts = [text_of(rng, rng.randrange(1, 12)) for _ in range(150)]
+    monkeypatch.setattr(detectors, "_SHORT_TEXT", 0)
+    by_stretches = [CLEANER.clean(text) for text in texts]
+    monkeypatch.setattr(detectors, "_SHORT_TEXT", math.inf)
+    assert by_stretches == [CLEANER.clean(text) for text in texts]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_skimming_finds_what_going_through_every_value_does(seed, monkeypatch):
+    rng = random.Random(seed)
+    values = [value_of(rng, 4) for _ in range(400)]
+    skimmed = [CLEANER.clean(value) for value in values]
+    monkeypatch.setattr(Cleaner, "is_clean", lambda *_: False)
+    assert skimmed == [CLEANER.clean(value) for value in values]
+
+
+def test_skimming_does_not_lose_the_first_value_of_a_repeated_key():
+    text = '[{"to": "bob@corp.com", "to": "nobody"}]'
+    masked = '[{"to": "[redacted:email]", "to": "nobody"}]'
+    assert CLEANER.clean({"rows": text})[0] == {"rows": masked}
+    assert CLEANER.clean(jsontext.loads(text)[0], readable=False)[0][0].pairs[0] == ("to", "[redacted:email]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"pin": "hunter22"}',
+        "curl \\\n-u ann:hunter22",
+        json.dumps(["password\t= hunter22"]),
+        json.dumps(["bearer\thunter22"]),
+    ],
+)
+def test_a_credential_is_found_beside_a_character_that_json_escapes(text):
+    assert "hunter22" not in str(secret_cleaner().clean({"body": text})[0])
