@@ -143,7 +143,7 @@ class Description:
         if len(needed) == 1 and not command.args[needed[0]].startswith(SEVERAL) and not self._named_only:
             # One word cannot be both the flag and the file.
             words = words[: needed[0]] + words[needed[0] + 1 :]
-        found = _any(self._args.judge(word, command.directories) for word in words)
+        found = _any(self._args.judge(word, command.directories) for word in dict.fromkeys(words))
         if found is False and any(self._args.judge(file, command.directories) is not False for file in command.reads):
             found = None
         return _all([truth, found])

@@ -22,6 +22,8 @@ Piece = tuple[Values, bool] | None
 
 # `${x@P}` expands the value as a prompt, which runs any substitution in it.
 _HIDDEN_CODE = "@P"
+# Text that is only searched costs less than text that is built, but a function or a loop can bring it up many times.
+CHARACTERS_PER_WORK = 8
 
 
 class Expander:
@@ -41,6 +43,7 @@ class Expander:
         """Each list of arguments that the words may become: several when a variable has several possible values."""
         plain = [word for word in words if isinstance(word, str)]
         if len(plain) == len(words):
+            self._spend(len(plain) + sum(map(len, plain)) // CHARACTERS_PER_WORK)
             return [plain]
         pieces: list[Piece] = []
         for word in words:
@@ -58,11 +61,13 @@ class Expander:
     def text(self, word: Word) -> Values:
         """A word where the shell does not split: a here-document, or the value of a variable."""
         if isinstance(word, str):
+            self._spend(1 + len(word) // CHARACTERS_PER_WORK)
             return (word,)
         options = [(part.text,) if isinstance(part, Text) else self._values(part) for part in word]
         return either("".join(choice).replace(ITEM_BREAK, " ") for choice in self._choices(options))
 
     def assigned(self, assignment: Assignment) -> Values:
+        self._spend(1 + len(assignment.name) // CHARACTERS_PER_WORK)
         if assignment.is_array:
             values = either(ITEM_BREAK.join(items) for items in self.arguments(assignment.values))
         else:

@@ -30,10 +30,10 @@ class Operands:
         self._named_only = named_only
 
     def judge(self, word: str, directories: Values) -> bool | None:
-        if len(directories) == 1:
-            return self._judge_in(word, directories[0])
-        verdicts = {self._judge_in(word, directory) for directory in directories}
-        return verdicts.pop() if len(verdicts) == 1 else None
+        verdict = self._judge_in(word, directories[0])
+        if len(directories) == 1 or verdict is None:
+            return verdict
+        return verdict if all(self._judge_in(word, other) is verdict for other in directories[1:]) else None
 
     def _judge_in(self, word: str, directory: str) -> bool | None:
         verdict: bool | None = False

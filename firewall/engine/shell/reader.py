@@ -14,7 +14,7 @@ from firewall.engine.shell.marks import ANY_WORDS, COMPUTED, ITEM_BREAK, SEVERAL
 from firewall.engine.shell.output import FORESEEN, printed
 from firewall.engine.shell.parser import parse
 from firewall.engine.shell.paths import STANDARD_INPUT, normalised, with_tilde
-from firewall.engine.shell.syntax import Simple, Unreadable, check_nesting
+from firewall.engine.shell.syntax import Node, Simple, Unreadable, check_nesting
 from firewall.engine.shell.variables import Values
 from firewall.engine.shell.walk import Streams, Walk
 from firewall.engine.truth import Context
@@ -106,9 +106,7 @@ class _Reader(Walk):
             if not command.redirects:
                 return ""
             program = "cat" if streams.reads else ""  # `$(<file)` is short for `$(cat file)`.
-            self.commands.append(
-                Command(program, program, [], self.variables.get("PWD"), range(0), streams.reads, streams.writes)
-            )
+            self.add(Command(program, program, [], self.variables.get("PWD"), range(0), streams.reads, streams.writes))
             return COMPUTED
         if len(possibilities) == 1 and not command.assignments:
             output = self._run(possibilities[0], streams, start)
@@ -143,7 +141,6 @@ class _Reader(Walk):
         """`start` is the place of the first command substituted into `argv`."""
         path, *args = argv
         program = programs.program_name(path)
-        self.spend(len(argv) + len(streams.reads) + len(streams.writes))
         command = Command(program, path, args, self.variables.get("PWD"), streams.fed_by, streams.reads, streams.writes)
         command.at = self.at
         script = programs.script_of(program, args) if programs.is_interpreter(program) else ""
@@ -155,7 +152,7 @@ class _Reader(Walk):
             command.fed_by = self.fed_since(start, streams)
         for file in streams.reads if self.sources else ():
             command.fed_by = _spanning(command.fed_by, self.source_of(file))
-        self.commands.append(command)
+        self.add(command)
         if path in self.functions:
             self._call(path, (ITEM_BREAK.join(args),), streams)
             streams = structs.replace(streams, stdin=streams.stdin and streams.stdin + COMPUTED)
@@ -190,7 +187,7 @@ class _Reader(Walk):
                 self.assign(name, values)
         elif program == "alias":
             for name, _, line in (arg.partition("=") for arg in args if "=" in arg):
-                self.functions.setdefault(name, []).extend(parse(f'{line} "$@"', self.depth))
+                self.functions.setdefault(name, []).extend(self._parse(f'{line} "$@"'))
         elif program == "hash" and "-p" in args:
             self.run_hidden()
         elif paths := self._found_and_deleted(command):
@@ -212,7 +209,7 @@ class _Reader(Walk):
 
     def _add_removal(self, name: str, paths: list[str], command: Command) -> None:
         """Lists the command once more, under a name that rules can tell from its other uses."""
-        self.commands.append(Command(name, name, ["-r", *paths], command.directories, incidental=True, at=command.at))
+        self.add(Command(name, name, ["-r", *paths], command.directories, incidental=True, at=command.at))
 
     def _found_and_deleted(self, command: Command) -> list[str]:
         if command.program == "find":
@@ -280,5 +277,8 @@ class _Reader(Walk):
         if not launch.in_place:
             self.variables.set("0", (launch.parameters[0] if launch.parameters else "sh",))
             self.variables.set("@", (ITEM_BREAK.join(launch.parameters[1:]),))
+        return self.sequence(self._parse(line), streams)
+
+    def _parse(self, line: str) -> list[Node]:
         self.spend(4 * len(line))
-        return self.sequence(parse(line, self.depth), streams)
+        return parse(line, self.depth)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from msgspec import Struct, structs
 
-from firewall.engine.shell.expansion import Expander
+from firewall.engine.shell.expansion import CHARACTERS_PER_WORK, Expander
 from firewall.engine.shell.line import Command, Line
 from firewall.engine.shell.marks import COMPUTED, SEVERAL, UNKNOWN
 from firewall.engine.shell.paths import STANDARD_INPUT, normalised
@@ -25,6 +25,7 @@ from firewall.engine.shell.variables import Variables, either
 # Loops, functions and expansions can make a short line stand for a vast one. The work is held to this much.
 _WORK_PER_CHARACTER = 24
 _WORK_PER_COMMAND = 16
+_WORK_PER_FURTHER_DIRECTORY = 4
 _WORK_FOR_ANY_LINE = 50_000
 
 
@@ -63,6 +64,14 @@ class Walk(ABC):
         if self._allowance < 0:
             raise Unreadable("expands to more than can be checked")
 
+    def add(self, command: Command) -> None:
+        """Rules will try each of its words and files in each directory that it may run in, so that is paid for here."""
+        words, directories = [command.path, *command.args, *command.reads, *command.writes], command.directories
+        characters = len("".join(words)) * len(directories) + len("".join(directories)) * len(words)
+        further = _WORK_PER_FURTHER_DIRECTORY * (len(directories) - 1)
+        self.spend(len(words) * (1 + further) + characters // CHARACTERS_PER_WORK)
+        self.commands.append(command)
+
     def run_hidden(self, fed_by: range = range(0)) -> None:
         self.line.hides_code = True
         self.commands.append(Command(COMPUTED, COMPUTED, [], fed_by=fed_by, hidden=True, at=self.at))
@@ -91,6 +100,7 @@ class Walk(ABC):
 
     def redirected(self, redirects: list[Redirect], streams: Streams) -> tuple[Streams, list[str]]:
         """The streams after these redirections, and the places that standard output is sent to."""
+        self.spend(len(redirects) + len(streams.reads) + len(streams.writes))
         stdin, start = streams.stdin, len(self.commands)
         reads: list[str] = []
         writes: list[str] = []
@@ -143,7 +153,7 @@ class Walk(ABC):
 
     def _places(self, file: str) -> list[str]:
         directories = self.variables.get("PWD")
-        self.spend(len(file) * len(directories))
+        self.spend(len(file) * len(directories) + sum(map(len, directories)) // CHARACTERS_PER_WORK)
         return [normalised(file, directory) for directory in directories]
 
     def written(self, files: list[str], text: str, start: int) -> str:

@@ -161,6 +161,44 @@ def test_a_short_line_that_stands_for_a_vast_one_is_refused(line):
     assert read_line(line).fault == "expands to more than can be checked"
 
 
+IN_30_FOLDERS = "".join(f"a && cd /d{n}; " for n in range(30))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "cat " + "a" * 5000,
+        "cat <" + "a" * 5000,
+        "a=" + "a" * 5000,
+        "a" * 5000 + "=1",
+        "a=1 " * 1000,
+        "ls " + "2>&1 " * 1000,
+        "for a in " + "a " * 2000 + "; do b=1; done",
+        "alias a='" + "b;" * 2000 + "'",
+    ],
+    ids=lambda body: body[:8],
+)
+def test_a_function_is_paid_for_by_its_size_on_each_call(body):
+    assert not read_line(f"f() {{ {body}; }}; f; f").fault
+    assert read_line(f"f() {{ {body}; }}; " + "f;" * 2000).fault == "expands to more than can be checked"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda count: "{ " + "cat a;" * count + " } >" + "b" * 5000,
+        lambda count: "{ " + ">a;" * count + " } " + ">b " * 1000,
+        lambda count: "{ " + "{ a=1; } >a;" * count + " } " + ">b " * 1000,
+        lambda count: IN_30_FOLDERS + "rm -r " + "a " * count,
+        lambda count: "cd /" + "d" * 1000 + "; cat " + "a " * count,
+    ],
+    ids=["long file", "many files", "many groups", "many folders", "long folder"],
+)
+def test_the_files_and_folders_that_commands_share_are_paid_for_by_each(make):
+    assert not read_line(make(5)).fault
+    assert read_line(make(3000)).fault == "expands to more than can be checked"
+
+
 def test_a_long_plain_line_is_read_to_its_end():
     line = "cat > a <<'E'\n" + "text\n" * 5000 + "E\n" + "ls -l | wc && echo $a; " * 2000
     assert truth(REMOVAL, line) is False
