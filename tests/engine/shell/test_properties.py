@@ -187,8 +187,8 @@ def test_a_function_is_paid_for_by_its_size_on_each_call(body):
     "make",
     [
         lambda count: "{ " + "cat a;" * count + " } >" + "b" * 5000,
-        lambda count: "{ " + ">a;" * count + " } " + ">b " * 1000,
-        lambda count: "{ " + "{ a=1; } >a;" * count + " } " + ">b " * 1000,
+        lambda count: "{ " + ">a;" * count + " } " + "<b " * 1000,
+        lambda count: "{ " + "{ a=1; } >a;" * count + " } " + "<b " * 1000,
         lambda count: IN_30_FOLDERS + "rm -r " + "a " * count,
         lambda count: "cd /" + "d" * 1000 + "; cat " + "a " * count,
     ],
