@@ -1,5 +1,6 @@
 """A tool's result as conditions read it, and back."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,10 +9,15 @@ from firewall.engine import jsontext
 from firewall.engine.call import Payload
 from firewall.engine.values import respell
 
+# Most results are prose or code, which a parser takes long to give up on.
+_MAY_BE_JSON = re.compile(r'\s*+(?:[\[{"0-9-]|true|false|null)')
+
 
 def payload_of_result(result: Any) -> Payload:
     """A result's text, parsed if it is JSON. A result that is a JSON value already is taken as it is."""
     if isinstance(result, str):
+        if not _MAY_BE_JSON.match(result):
+            return Payload(result)
         try:
             value, repeats = jsontext.loads(result)
         except jsontext.JsonError:
@@ -45,8 +51,5 @@ def _mirror(read: Callable[[list[str]], list[Any]], key: str | None, is_list: bo
 
 def text_of_result(original_text: str, cleaned_value: Any) -> str:
     """The text of a masked result. JSON keeps its layout, and every value that was not replaced its spelling."""
-    try:
-        original, _ = jsontext.loads(original_text)
-    except jsontext.JsonError:
-        return str(cleaned_value)
-    return respell(original_text, original, cleaned_value)
+    original = payload_of_result(original_text).value
+    return str(cleaned_value) if original is original_text else respell(original_text, original, cleaned_value)

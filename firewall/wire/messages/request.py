@@ -22,6 +22,7 @@ from firewall.wire.tools import (
 # Built-in types that the agent runs. The provider runs the others, and is assumed to run any new one.
 _CLIENT_TYPES = ("custom", "bash_", "text_editor_", "computer_", "memory_", "wait_", "browser_toolset_")
 _TOOL_CHANGES = ("tool_addition", "tool_removal")
+_OFFERING_BLOCKS = ("tool_addition", "mcp_tool_listing", "compaction")
 
 
 def sift_tools(request: JsonObject, keep: Keep) -> None:
@@ -43,7 +44,8 @@ def sift_tools(request: JsonObject, keep: Keep) -> None:
 
     if not _sift_keeping_cache_markers(request, "tools", keep_definition):
         del request["tools"]
-    _sift_blocks(request, partial(_sift_block, keep, keep_definition))
+    if _offers_in_history(request):
+        _sift_blocks(request, partial(_sift_block, keep, keep_definition))
     if not sift(request, "mcp_servers", keep_server):
         del request["mcp_servers"]
 
@@ -104,6 +106,12 @@ def _tool(entry: JsonObject) -> Tool:
     if kind in ("", "custom"):
         raise Unreadable("a tool has no name")
     return built_in(kind, hosted=hosted)
+
+
+def _offers_in_history(request: JsonObject) -> bool:
+    """Few histories do, and looking takes a fraction of the time of sifting."""
+    blocks = (block for message in _messages_with_blocks(request) for block in objects_at(message, "content"))
+    return any(block.get("type") in _OFFERING_BLOCKS for block in blocks)
 
 
 def _sift_block(keep: Keep, keep_definition: Callable[[JsonObject], bool], block: JsonObject) -> bool:
