@@ -106,7 +106,7 @@ def test_a_missing_field_gets_the_line_of_its_rule():
         ("rules:\n  - tool_name_glob: *.exec\n", 'needs quotes, as in "*.exec"'),
         ("rules:\n  - tool_name_glob: *exec\n", 'put it in quotes: "*exec"'),
         ("rules:\n\t- verdict: deny\n", "Indent with spaces"),
-        ('{"name": "a",\n}', "line 2"),
+        ('{\n"name": "a",}', "line 2"),
         ("name: a\n---\nname: b\n", "Line 3: A second document"),
         ("name: !!python/name:os.getcwd a\n", "is not supported"),
         ("name: a\nnotes: \x00\n", "Line 2: This line holds a control character"),
