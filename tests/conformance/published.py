@@ -1,20 +1,23 @@
-"""The official Python and TypeScript clients, through the gateway, against a server from npm.
+"""The official Python and TypeScript clients, through the gateway and `callgate wrap`, against a server from npm.
 
 It installs from npm, so it runs only when named: pytest tests/conformance/published.py
 """
 
+import asyncio
 import json
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
-from tests.gateway.mcp.clients import EMAIL, MASK, MASKED, McpAgent, with_client
+from tests.gateway.mcp.clients import EMAIL, MASK, MASKED, McpAgent, give_name, with_client
 from tests.support import needs
+from tests.support.server import CALLGATE, PATIENCE
 
 PACKAGES = ("@modelcontextprotocol/server-everything@2026.8.31", "@modelcontextprotocol/sdk@1.32.3")
-ROUTES = pytest.mark.parametrize("route", ["/mcp", "/mcp/crm"])
+ROUTES = pytest.mark.parametrize("route", ["/mcp", "/mcp/crm", "wrap"])
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +40,19 @@ def agent(server, folder):
             everything.kill()
 
 
+@pytest.fixture
+def entry(agent, folder, route):
+    """The server as it stands in a client's mcp.json."""
+    if route != "wrap":
+        return {"url": agent.url + route, "headers": {"Authorization": f"Bearer {agent.key}"}}
+    everything = [needs.program("node"), str(folder / "node_modules/.bin/mcp-server-everything"), "stdio"]
+    command, *args = [*CALLGATE, "wrap", "--name", "crm", "--", *everything]
+    return {"command": command, "args": args, "env": {"CALLGATE_URL": agent.url, "CALLGATE_KEY": agent.key}}
+
+
 @ROUTES
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
-def test_the_python_client(agent, route, mode):
+def test_the_python_client(agent, entry, route, mode):
     progress = []
 
     async def note(done, *_):
@@ -56,14 +69,22 @@ def test_the_python_client(agent, route, mode):
         if (route, mode) != ("/mcp", "auto"):
             assert "Ann" in str(await client.call_tool(f"{prefix}trigger-elicitation-request"))
 
-    with_client(agent, route, mode, use)
+    async def use_on_stdio():
+        command = StdioServerParameters(**entry)
+        async with asyncio.timeout(PATIENCE), Client(command, mode=mode, elicitation_callback=give_name) as client:
+            await use(client, "")
+
+    if route == "wrap":
+        asyncio.run(use_on_stdio())
+    else:
+        with_client(agent, route, mode, use)
     assert progress == [1, 2]
 
 
 @ROUTES
-def test_the_typescript_client(agent, folder, route):
+def test_the_typescript_client(entry, folder, route):
     prefix = "crm__" if route == "/mcp" else ""
-    command = [needs.program("node"), "typescript_client.mjs", agent.url + route, agent.key, prefix]
+    command = [needs.program("node"), "typescript_client.mjs", json.dumps(entry), prefix]
     told = json.loads(subprocess.check_output(command, cwd=folder, timeout=120))
     assert f"{prefix}echo" in told["tools"]
     assert told["echoed"]["content"][0]["text"] == f"Echo: {MASKED}"

@@ -1,11 +1,15 @@
-// node typescript_client.mjs URL KEY PREFIX: prints what the official TypeScript client is told.
+// node typescript_client.mjs ENTRY PREFIX: prints what the official TypeScript client is told. ENTRY is as in mcp.json.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-const [url, key, prefix] = process.argv.slice(2);
+const [entry, prefix] = [JSON.parse(process.argv[2]), process.argv[3]];
 const client = new Client({ name: "test", version: "1" });
-const requestInit = { headers: { Authorization: `Bearer ${key}` } };
-await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+await client.connect(
+  entry.url
+    ? new StreamableHTTPClientTransport(new URL(entry.url), { requestInit: { headers: entry.headers } })
+    : new StdioClientTransport(entry),
+);
 
 const { tools } = await client.listTools();
 const echoed = await client.callTool({ name: `${prefix}echo`, arguments: { message: "ann@example.com" } });
