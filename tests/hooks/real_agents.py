@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -11,6 +12,8 @@ from tests.hooks import rules
 from tests.hooks.rules import EMAIL, REDACTED
 from tests.support import needs
 from tests.support.loopback import unheard_url
+from tests.support.rules import when
+from tests.support.server import wait_for
 
 CODEX_CONFIG = """
 model = "m"
@@ -25,7 +28,9 @@ model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", wire_api
 @pytest.fixture(scope="module")
 def agent(agent_under):
     no_lists = {"tool_name_glob": "tickets.list_tickets", "stage": "result", "verdict": "deny"}
-    return agent_under([no_lists, *rules.ALL])
+    making_folders = when("$.command", "runs", {"program": "mkdir"})
+    held = {"tool_name_glob": "Bash", "verdict": "pending_approval", "args_match": making_folders}
+    return agent_under([no_lists, held, *rules.ALL])
 
 
 class Session:
@@ -85,6 +90,19 @@ def test_an_allowed_call_runs_and_a_denied_one_does_not(session):
 def test_cleaned_arguments_are_the_ones_that_run(session):
     session.shell(f"echo '{EMAIL}' > sent")
     assert (session.home / "sent").read_text() == f"{REDACTED}\n"
+
+
+@pytest.mark.parametrize("status", ["approved", "rejected"])
+def test_a_held_call_runs_only_once_it_is_approved(session, agent, status):
+    # By its full path, so that an earlier case's rejection does not stand for this call.
+    made = session.home / "made"
+    with ThreadPoolExecutor(1) as thread:
+        told = thread.submit(session.shell, f"mkdir {made}")
+        [approval] = wait_for(lambda: agent.api.list("firewall/approvals", status="pending"))
+        assert not made.exists()
+        agent.api.patch(f"firewall/approvals/{approval['id']}", status=status)
+    assert made.exists() == (status == "approved")
+    assert ("blocked by firewall" in told.result()) == (status == "rejected")
 
 
 def test_output_is_masked_or_withheld(session):
