@@ -1,9 +1,12 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
 from firewall.models import Key, Policy
-from firewall.services.policies import policies
+from firewall.services.policies import loading, policies
 from firewall.services.policies.loading import compiled, definition, policy_for_key, stored_document
 from firewall.services.policies.review import keys_in_force
 from firewall.services.rules import rules
@@ -132,6 +135,15 @@ def test_a_moved_rule_is_walked_where_it_was_put_whatever_the_priorities(develop
     row = policy.rules.get(pk=compiled(policy).rules[start].rule.id)
 
     assert walk(rules.update_rule(row, {}, actor=developer, position=end + 1)) == expected
+
+
+def test_keys_that_ask_for_an_edited_policy_together_share_one_compilation(developer, monkeypatch):
+    policy = make(developer, rule("a"))
+    document, together = stored_document(policy), threading.Barrier(4)
+    monkeypatch.setattr(loading, "_compiled", {})
+    monkeypatch.setattr(loading, "stored_document", lambda _: (together.wait(10), document)[1])
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set(threads.map(compiled, [policy] * 4))) == 1
 
 
 def test_a_new_rule_goes_before_every_rule_that_would_hide_it(developer):

@@ -1,5 +1,6 @@
 """From a policy's row to what the engine runs."""
 
+import threading
 from datetime import datetime
 
 from firewall.engine import schema
@@ -12,6 +13,8 @@ MAX_CACHED_POLICIES = 512
 
 # Only the version last asked for is kept of each policy.
 _compiled: dict[int, tuple[tuple[int, datetime], CompiledPolicy]] = {}
+# After an edit, all the keys of a policy ask for it at once.
+_compiling = threading.Lock()
 
 
 def stored_document(policy: Policy, version: int | None = None) -> JsonObject:
@@ -26,12 +29,14 @@ def compiled(policy: Policy) -> CompiledPolicy:
     """The version that this row names, whatever has been saved since the row was read."""
     # The time tells apart policies that share an id and a version, as after a database is restored.
     stamp = (policy.version, policy.updated_at)
-    cached = _compiled.get(policy.pk)
-    if cached is None or cached[0] != stamp:
-        cached = (stamp, compile_policy(parse_policy(stored_document(policy))))
-        if len(_compiled) >= MAX_CACHED_POLICIES:
-            _compiled.clear()
-        _compiled[policy.pk] = cached
+    if (cached := _compiled.get(policy.pk)) and cached[0] == stamp:
+        return cached[1]
+    document = stored_document(policy)
+    with _compiling:
+        if not (cached := _compiled.get(policy.pk)) or cached[0] != stamp:
+            if len(_compiled) >= MAX_CACHED_POLICIES:
+                _compiled.clear()
+            cached = _compiled[policy.pk] = stamp, compile_policy(parse_policy(document))
     return cached[1]
 
 
