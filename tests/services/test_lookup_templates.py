@@ -49,6 +49,13 @@ def test_arguments_that_can_be_read_in_two_ways_are_not_sent():
         filled({}, UrlTemplate("http://desk.example/{caller.team}"))
 
 
+def test_a_key_in_other_letter_case_is_not_overlooked_beside_another_name_for_it():
+    either = UrlTemplate("http://desk.example/{$['id','ticket_id']}")
+    assert filled({"id": 1}, either).endswith("/1")
+    with pytest.raises(Unfillable, match="different letter case"):
+        filled({"id": 1, "Ticket_ID": 2}, either)
+
+
 def test_a_key_in_two_letter_cases_is_not_sent_where_the_placeholder_reads_it():
     nested = UrlTemplate("http://desk.example/{$.tickets[0]['id']}")
     for arguments in ({"tickets": [{"id": 1, "ID": 2}]}, {"tickets": [{"id": 1}], "Tic\u212aets": [{"id": 2}]}):

@@ -104,6 +104,8 @@ def _value_of(path: Path, context: Context) -> Any:
     values = path.select(context)
     if doubt := next((value for value in values if isinstance(value, Doubt)), None):
         raise Unfillable(f"{path.text} {doubt.value}")
+    if context.met_other_case and context.ignoring_case(path.select) != values:
+        raise Unfillable(f"{path.text} is given in different letter case")
     if len(values) > 1 or (values and isinstance(values[0], list | dict)):
         raise Unfillable(f"{path.text} is not a single value")
     text = as_text(values[0]) if values else None
