@@ -30,6 +30,11 @@ class RecordedFacts(Struct, omit_defaults=True):
     # Of a call that names no server: its tool was judged with it, as on a hook and not on evaluate.
     offer_judged: bool = False
 
+    @property
+    def on_hook(self) -> bool:
+        """Events from before 0.3.0 lack the mark, but only a hook reports a folder."""
+        return self.offer_judged or bool(self.working_directory)
+
 
 class LiveFacts(Facts):
     """A lookup's answer holds for the arguments that it was asked about. One not yet asked raises `FactNeeded`."""

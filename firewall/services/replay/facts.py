@@ -59,11 +59,6 @@ class Known(Struct, frozen=True):
         return _LostAttributes() if self.recorded.caller is None else self.recorded.caller
 
     @property
-    def on_hook(self) -> bool:
-        """Events from before 0.3.0 lack the mark, but only a hook reports a folder."""
-        return self.recorded.offer_judged or bool(self.recorded.working_directory)
-
-    @property
     def for_engine(self) -> Facts:
         return LoggedFacts(answers_in(self.recorded), self.spent)
 

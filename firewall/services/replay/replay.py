@@ -193,12 +193,12 @@ class Replay:
 
 def _is_relayed(row: Row, known: Known) -> bool:
     """Some hooks name the model too."""
-    return bool(row.model) and not known.on_hook
+    return bool(row.model) and not known.recorded.on_hook
 
 
 def _follows_an_offer(row: Row, group: Group, known: Known) -> bool:
     """Whether rules for offers bear on the call: they do on all but an evaluate that names no server."""
-    return bool(row.model or row.call_id or known.on_hook or (group.tools and group.tools[0].server))
+    return bool(row.model or row.call_id or known.recorded.on_hook or (group.tools and group.tools[0].server))
 
 
 def _would_pass(decision: Decision | None, group: Group, known: Known) -> bool:
