@@ -127,3 +127,27 @@ def test_the_runs_page_takes_as_many_queries_for_many_runs_as_for_one(log, devel
         page(client, developer, "run_list")
         counts.append(count_queries(lambda: page(client, developer, "run_list")))
     assert counts[0] == counts[1]
+
+
+def test_runs_show_their_own_keys_caps_in_as_many_queries_for_many_keys_as_for_one(log, developer, api, count_queries):
+    def capped(cents, **settings):
+        cap = {"tool_name_glob": "*", "verdict": "cap_cost", "cap_cost_cents": cents}
+        return create_policy({"rules": [cap], **settings}, actor=developer)
+
+    client, caps = api(developer), {}
+
+    def read():
+        runs = client.get("/api/workspace/firewall/runs").json()["results"]
+        caps.update({run["key_name"]: run["caps"][0]["cap_cost_cents"] for run in runs})
+
+    followed = {"none": None, "own": capped(2), "off": capped(3, enabled=False)}
+    capped(1, is_default=True)
+    charge(log.key, 1)
+    read()
+    few = count_queries(read)
+    for name, policy in followed.items():
+        charge(log.new_key(name, firewall_policy=policy), 1)
+    read()
+
+    assert count_queries(read) == few
+    assert caps == {"agent": 1, "none": 1, "own": 2, "off": 1}
