@@ -44,10 +44,9 @@ class ToolDetail(WorkspaceView):
 
     @extend_schema(responses=shapes.TOOL)
     def get(self, request: Request, tool_id: str) -> Response:
-        found = coverage.coverage_of(self.actor.workspace_id)
-        if not (tool := found.find(tool_id)):
+        if not (found := coverage.coverage_of_one(self.actor.workspace_id, tool_id)):
             raise Http404
-        return Response(_document(tool, found))
+        return Response(_document(found.tools[0], found))
 
 
 class AllowList(WorkspaceView):

@@ -1,5 +1,8 @@
+from unittest.mock import patch
+
 import pytest
 
+from firewall.engine.compiler import CompiledPolicy
 from firewall.services import rollups
 from firewall.services.policies.policies import create_policy, update_policy
 from tests.support.rules import rule
@@ -63,3 +66,23 @@ def test_an_allow_list_holds_what_the_key_called_and_was_let_do(api, developer, 
     draft = api(developer).get(f"{TOOLS}/allow-list", {"key_id": log.key.pk}).json()
     assert (draft["default_verdict"], draft["rules"]) == ("deny", [{"tool_name_glob": "read", "verdict": "allow"}])
     assert api(member).get(f"{TOOLS}/allow-list", {"key_id": log.key.pk}).status_code == 403
+
+
+@pytest.mark.parametrize("rolled_up", [True, False])
+def test_one_tool_is_fetched_without_judging_the_others(api, developer, outsider, log, rolled_up):
+    log.policy = create_policy({"rules": [rule("read")]}, actor=developer)
+    log.offer("read", "write", "list")
+    if rolled_up:
+        rollups.roll_up()
+    client = api(developer)
+    for tool in client.get(TOOLS).json()["results"]:
+        with patch.object(CompiledPolicy, "covers", autospec=True, side_effect=CompiledPolicy.covers) as covers:
+            assert client.get(f"{TOOLS}/{tool['id']}").json() == tool
+        assert covers.call_count == 1
+        assert api(outsider).get(f"{TOOLS}/{tool['id']}").status_code == 404
+
+
+@pytest.mark.parametrize("tool_id", ["read", "tool_1", f"tool_{'0' * 16}", f"tool_{'f' * 16}"])
+def test_an_id_that_is_no_tools_is_not_found(api, member, log, tool_id):
+    log.call("read")
+    assert api(member).get(f"{TOOLS}/{tool_id}").status_code == 404

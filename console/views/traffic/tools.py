@@ -16,20 +16,19 @@ from firewall.models import Key
 from firewall.services.policies import policies
 from firewall.services.rules import shortcuts
 from firewall.services.tools import coverage, discovered
-from firewall.services.tools.coverage import Coverage
 from workspaces.models import Role
 
 
 @requires(Role.MEMBER)
 def tool_list(request: WorkspaceRequest) -> HttpResponse:
-    return _render_list(request, coverage.coverage_of(request.workspace.pk), {})
+    return _render_list(request, {})
 
 
 @requires(Role.MEMBER)
 def tool_detail(request: WorkspaceRequest, tool_id: str) -> HttpResponse:
-    found = coverage.coverage_of(request.workspace.pk)
-    if not (tool := found.find(tool_id)):
+    if not (found := coverage.coverage_of_one(request.workspace.pk, tool_id)):
         raise Http404
+    [tool] = found.tools
     context = {
         "tool": tool,
         "found": found,
@@ -38,7 +37,7 @@ def tool_detail(request: WorkspaceRequest, tool_id: str) -> HttpResponse:
     }
     if wants_fragment(request):
         return render(request, "tools/_detail.html", context)
-    return _render_list(request, found, context)
+    return _render_list(request, context)
 
 
 @requires(Role.DEVELOPER)
@@ -68,8 +67,8 @@ def _fits_a_line(tool_name: str) -> bool:
     return tool_name.isprintable() and shortcuts.can_name(tool_name)
 
 
-def _render_list(request: WorkspaceRequest, found: Coverage, detail: dict[str, Any]) -> HttpResponse:
-    form = ToolFilterForm(request.GET)
+def _render_list(request: WorkspaceRequest, detail: dict[str, Any]) -> HttpResponse:
+    found, form = coverage.coverage_of(request.workspace.pk), ToolFilterForm(request.GET)
     page = Paginator(form.select(found) if form.is_valid() else [], PAGE_SIZE).get_page(request.GET.get("page"))
     discovered.describe(list(page))
     context = detail | {

@@ -7,12 +7,12 @@ from django.db.models import Count
 from msgspec import Struct
 
 from firewall.engine.globs import matches
-from firewall.models import Key, Policy
+from firewall.models import Key
 from firewall.services.events.filters import EventFilter, by_group
 from firewall.services.events.groups import STOPPING, load_groups
-from firewall.services.policies.loading import compiled
+from firewall.services.keys.following import PoliciesInForce
 from firewall.services.tools import discovered
-from firewall.services.tools.discovered import SeenTool
+from firewall.services.tools.discovered import Inventory, SeenTool
 
 COVERED, GAP = "covered", "gap"
 CALL_SURFACES = ["response", "mcp", "egress"]
@@ -39,12 +39,6 @@ class Coverage(Struct, frozen=True):
     def of(self, tool: SeenTool) -> str:
         return COVERED if tool.tool_name in self.covered else GAP
 
-    def find(self, public_id: str) -> SeenTool | None:
-        """The tool with this id, and its definition."""
-        found = [tool for tool in self.tools if tool.public_id == public_id]
-        discovered.describe(found)
-        return found[0] if found else None
-
     def select(self, *, q: str = "", coverage: str = "", surface: str = "") -> list[SeenTool]:
         """`q` is a piece of the name in either case, or a glob if it has a `*`."""
         piece = q.lower()
@@ -65,18 +59,28 @@ class CalledTool(Struct, frozen=True):
 
 def coverage_of(workspace_id: int) -> Coverage:
     """Worked out from the rules as they are now, so a new rule closes its gap at once."""
-    found, now = discovered.inventory(workspace_id), time.time()
-    policies = {policy.pk: policy for policy in Policy.objects.filter(workspace_id=workspace_id, enabled=True)}
-    default_id = next((policy.pk for policy in policies.values() if policy.is_default), None)
+    return _coverage(workspace_id, discovered.inventory(workspace_id))
+
+
+def coverage_of_one(workspace_id: int, public_id: str) -> Coverage | None:
+    """Of the tool with this id alone, with its definition. None if there is no such tool."""
+    tool_id = discovered.id_from_public(public_id)
+    if tool_id is None or not (found := discovered.inventory(workspace_id, tool_id)).tools:
+        return None
+    discovered.describe(list(found.tools.values()))
+    return _coverage(workspace_id, found)
+
+
+def _coverage(workspace_id: int, found: Inventory) -> Coverage:
+    in_force, now = PoliciesInForce(workspace_id), time.time()
     policy_of_key = dict(Key.objects.filter(workspace_id=workspace_id).values_list("id", "firewall_policy_id"))
     covered: set[str] = set()
     for seen in found.sightings:
         if seen.tool_name in covered or (workspace_id, seen.tool_name) not in found.tools:
             continue
         # Seen under no policy, or one that is gone or off, a tool answers to the policy that took its place.
-        policy_id = seen.policy_id or policy_of_key.get(seen.key_id or 0)
-        policy = policies.get(policy_id or 0) or policies.get(default_id or 0)
-        if policy and compiled(policy).covers(seen.wire_name, seen.namespace, seen.server, now=now):
+        policy = in_force.standing_for(seen.policy_id or policy_of_key.get(seen.key_id or 0))
+        if policy and policy.covers(seen.wire_name, seen.namespace, seen.server, now=now):
             covered.add(seen.tool_name)
     tools = sorted(
         found.tools.values(), key=lambda tool: (tool.tool_name in covered, -tool.calls, -tool.inbound, tool.tool_name)

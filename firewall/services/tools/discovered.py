@@ -1,5 +1,6 @@
 """The tools that a workspace's traffic has shown: what events add to the list, and reading it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from hashlib import blake2b
@@ -17,6 +18,8 @@ from firewall.services.events.tallies import Count
 # Tools beyond this many in a workspace are judged and logged, but not listed.
 MAX_TOOLS = 20_000
 SURFACES = ("inbound", "response", "mcp", "result", "egress")
+
+_PUBLIC_ID = re.compile(r"tool_([0-7][0-9a-f]{15})")
 
 
 class SeenTool(Struct, gc=False):
@@ -105,12 +108,25 @@ def hashed_id(*parts: object) -> int:
     return int.from_bytes(blake2b(msgspec.msgpack.encode(parts), digest_size=8).digest()) >> 1
 
 
-def inventory(workspace_id: int) -> Inventory:
+def id_from_public(public_id: str) -> int | None:
+    return int(match[1], 16) if (match := _PUBLIC_ID.fullmatch(public_id)) else None
+
+
+def inventory(workspace_id: int, tool_id: int | None = None) -> Inventory:
+    """All of the workspace's tools, or the one with this id."""
+    tools = DiscoveredTool.objects.filter(workspace_id=workspace_id)
+    seen = ToolSighting.objects.filter(workspace_id=workspace_id)
+    if tool_id is not None:
+        # The id implies the sightings' workspace, whose index a planner would choose if it were named.
+        tools, seen = tools.filter(id=tool_id), ToolSighting.objects.filter(tool_id=tool_id)
     with sql.snapshot():
-        tools = DiscoveredTool.objects.filter(workspace_id=workspace_id).values_list(*TOOL_COLUMNS)
-        seen = ToolSighting.objects.filter(workspace_id=workspace_id).values_list(*Sighting.__struct_fields__)
-        found = Inventory({row[1:3]: SeenTool(*row) for row in tools}, {Sighting(*row) for row in seen})
+        found = Inventory(
+            {row[1:3]: SeenTool(*row) for row in tools.values_list(*TOOL_COLUMNS)},
+            {Sighting(*row) for row in seen.values_list(*Sighting.__struct_fields__)},
+        )
         found.add(*pending_tail(workspace_id))
+    if tool_id is not None:
+        found.tools = {name: tool for name, tool in found.tools.items() if tool.id == tool_id}
     while len(found.tools) > MAX_TOOLS:
         found.tools.popitem()
     return found
@@ -127,11 +143,8 @@ def sightings(workspace_id: int) -> list[Sighting]:
 
 
 def find_tool(workspace_id: int, tool_name: str) -> SeenTool | None:
-    rows = DiscoveredTool.objects.filter(id=hashed_id(workspace_id, tool_name.encode(errors="replace").decode()))
-    with sql.snapshot():
-        found = Inventory({row[1:3]: SeenTool(*row) for row in rows.values_list(*TOOL_COLUMNS)})
-        found.add(*pending_tail(workspace_id))
-    tool = found.tools.get((workspace_id, tool_name))
+    tool_id = hashed_id(workspace_id, tool_name.encode(errors="replace").decode())
+    tool = inventory(workspace_id, tool_id).tools.get((workspace_id, tool_name))
     describe([tool] if tool else [])
     return tool
 
