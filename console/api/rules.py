@@ -1,5 +1,7 @@
 """`firewall/rules`: one rule at a time. A change is a new version of the rule's policy."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -28,6 +30,23 @@ class AllowForAnHourSerializer(StrictSerializer):
     event_id = serializers.CharField()
 
 
+@dataclass
+class _RulesOf:
+    """The rules of these policies, end to end. A page compiles only the policies that it shows."""
+
+    policies: list[Policy]
+
+    def __len__(self) -> int:
+        return sum(policy.rule_count for policy in self.policies)
+
+    def __getitem__(self, page: slice) -> Iterator[tuple[Policy, CompiledRule]]:
+        start, stop = page.start, page.stop
+        for policy in self.policies:
+            if start < policy.rule_count and stop > 0:
+                yield from ((policy, entry) for entry in compiled(policy).rules[max(start, 0) : stop])
+            start, stop = start - policy.rule_count, stop - policy.rule_count
+
+
 class Rules(Collection):
     queryset = Rule.objects.filter(removed=False).select_related("policy")
     workspace_field = "policy__workspace_id"
@@ -44,7 +63,7 @@ class Rules(Collection):
         policies = Policy.objects.filter(workspace_id=self.actor.workspace_id).order_by("id")
         if policy_id := number_in(request.query_params, "policy_id"):
             policies = policies.filter(pk=policy_id)
-        entries: Any = [(policy, entry) for policy in policies for entry in compiled(policy).rules]
+        entries: Any = _RulesOf(list(policies))
         return self.get_paginated_response(
             [rule_json(policy, entry, self.actor) for policy, entry in self.paginate_queryset(entries) or []]
         )

@@ -1,6 +1,9 @@
+from unittest import mock
+
 import pytest
 
 from firewall.models import Key, Policy
+from firewall.services.policies.loading import compiled
 
 BASE = "/api/workspace/firewall"
 DENY_EXEC = {"label": "no shell", "tool_name_glob": "*.exec", "verdict": "deny"}
@@ -215,3 +218,18 @@ def test_a_preset_goes_where_it_takes_effect_once_and_says_what_it_hides(dev, ur
     assert [warning["rule_id"] for warning in added["warnings"]] == [exception_id]
     assert again["policy"]["rules"] == added["policy"]["rules"]
     assert patch(dev, url, {"tests": [test for test in preset["tests"] if test["expect"] == "deny"]}).status_code == 200
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 4, 7])
+def test_a_page_of_rules_compiles_only_the_policies_on_it(dev, limit):
+    made = [
+        dev.post(f"{BASE}/policies", {"rules": [DENY_EXEC] * count}, format="json").json() for count in (3, 0, 1, 2)
+    ]
+    listed, page = [], {"next": f"{BASE}/rules?limit={limit}"}
+    while page["next"]:
+        with mock.patch("console.api.rules.compiled", side_effect=compiled) as asked:
+            page = dev.get(page["next"]).json()
+        listed += page["results"]
+        compiled_ids = {call.args[0].pk for call in asked.call_args_list} - {made[1]["id"]}
+        assert compiled_ids == {rule["policy_id"] for rule in page["results"]}
+    assert [rule["id"] for rule in listed] == [rule["id"] for policy in made for rule in policy["rules"]]
