@@ -1,6 +1,7 @@
 import csv
 import io
 import unicodedata
+from unittest.mock import patch
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -8,7 +9,9 @@ from django.urls import reverse
 
 from firewall.models import KnownCaller, SessionStart
 from firewall.services import retention
+from firewall.services.callers import files
 from firewall.services.callers.callers import create_caller
+from firewall.services.keys.keys import create_key
 
 CALLERS = "/api/workspace/callers"
 CLEAN = 'user,role,customer_id\nann,user,007\n김민준,staff,"Doe, J"\n'
@@ -165,3 +168,28 @@ def test_a_policys_test_that_leans_on_the_directory_is_told_so(api, admin):
     rules = [{"tool_name_glob": "*", "verdict": "deny", "args_match": {"clauses": [not_staff]}}]
     policy = {"name": "p", "rules": rules, "tests": [{"tool_name": "a", "caller": {"user": "ann"}, "expect": "audit"}]}
     assert "does not read the directory" in api(admin).post("/api/workspace/firewall/policies", policy).text
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "readings", "attributes"),
+    [
+        (lambda actor: create_key(actor=actor, name="unrelated"), 1, {}),
+        (lambda actor: create_caller(actor=actor, user="ann", attributes={"team": "a"}), 2, {"team": "a"}),
+        (lambda actor: files.import_callers(b"user,team\nann,a\n", actor=actor), 2, {"team": "a"}),
+    ],
+)
+def test_a_file_is_read_again_under_the_lock_only_if_a_caller_changed(admin, meanwhile, readings, attributes):
+    data, preview, read = b"user,role\nann,staff\n", files.preview, []
+
+    def overtaken(workspace_id, given, **options):
+        plan = preview(workspace_id, given, **options)
+        read.append(given)
+        if len(read) == 1:
+            meanwhile(admin)
+        return plan
+
+    with patch.object(files, "preview", overtaken):
+        files.import_callers(data, actor=admin)
+
+    assert read.count(data) == readings
+    assert directory() == {"ann": ("staff", attributes)}

@@ -88,15 +88,17 @@ def preview(workspace_id: int, data: bytes, *, remove_missing: bool = False) -> 
 def import_callers(data: bytes, *, actor: Membership, remove_missing: bool = False) -> Plan:
     """All of the file, or none of it."""
     workspace = Workspace.objects.get(pk=actor.workspace_id)
-    # Worked out before the lock, which on SQLite every agent waits for.
-    revision, plan = workspace.revision, preview(workspace.pk, data, remove_missing=remove_missing)
+    last_entry = workspace.audit_entries.order_by("-id").values_list("id", flat=True).first() or 0
+    # Worked out before the lock, which on SQLite every agent waits for, and again only if a caller changed meanwhile.
+    plan = preview(workspace.pk, data, remove_missing=remove_missing)
+    rows, summary = _rows(workspace.pk, plan.changes), plan.summary()
     with access.changing(actor, Role.ADMIN):
-        workspace.refresh_from_db()
-        if workspace.revision != revision:
+        if workspace.audit_entries.filter(id__gt=last_entry, action__startswith="caller").exists():
             plan = preview(workspace.pk, data, remove_missing=remove_missing)
+            rows, summary = _rows(workspace.pk, plan.changes), plan.summary()
         if plan.changes:
-            _write(workspace.pk, plan.changes)
-            audit.record(actor=actor, action="callers.imported", target=workspace, details=plan.summary())
+            _write(workspace.pk, plan.changes, rows)
+            audit.record(actor=actor, action="callers.imported", target=workspace, details=summary)
     return plan
 
 
@@ -109,14 +111,17 @@ def _attribute_names(directory: dict[str, Entry]) -> set[str]:
     return {name for entry in directory.values() for name in entry.attributes}
 
 
-def _write(workspace_id: int, changes: list[Change]) -> None:
-    for users in sql.chunked(change.user for change in changes if change.after is None):
-        KnownCaller.objects.filter(workspace_id=workspace_id, user__in=users).delete()
+def _rows(workspace_id: int, changes: list[Change]) -> list[tuple[Any, ...]]:
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    rows = [
+    return [
         (workspace_id, user, after.role, jsontext.dumps(after.attributes).decode(), now)
         for user, _, after in changes
         if after
     ]
+
+
+def _write(workspace_id: int, changes: list[Change], rows: list[tuple[Any, ...]]) -> None:
+    for users in sql.chunked(change.user for change in changes if change.after is None):
+        KnownCaller.objects.filter(workspace_id=workspace_id, user__in=users).delete()
     merges = {"role": sql.REPLACE, "attributes": sql.REPLACE, "created_at": "{old}"}
     sql.upsert(KnownCaller, ("workspace_id", "user"), merges, rows)
