@@ -1,5 +1,6 @@
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from firewall.models import Key, Upstream
 from firewall.services.keys.keys import create_key
@@ -64,3 +65,17 @@ def test_the_audit_log_says_what_became_of_each_secret(api, admin, url):
     client.patch(url, {"api_key": "again"})
     later, earlier, *_ = client.get("/api/workspace/audit_log").json()["results"]
     assert (earlier["details"], later["details"]) == ({"api_key": "erased", "query": "replaced"}, {"api_key": "set"})
+
+
+def test_a_rename_updates_the_keys_that_list_the_same_upstreams_together(api, admin, url):
+    client = api(admin)
+    client.post(UPSTREAMS, FIELDS | {"name": "other"})
+    for names in [["local"], ["other", "local"], ["other"]] * 3:
+        create_key(actor=admin, name="agent", upstreams=names)
+
+    with CaptureQueriesContext(connection) as queries:
+        client.patch(url, {"name": "near"})
+
+    assert sum(query["sql"].startswith('UPDATE "firewall_key"') for query in queries) == 2
+    assert [key.upstreams for key in Key.objects.all()] == [["near"], ["other", "near"], ["other"]] * 3
+    assert admin.workspace.audit_entries.filter(action="key.updated").count() == 6
