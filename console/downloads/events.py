@@ -58,7 +58,20 @@ FACT_FIELDS = ("caller", "lookups", "failed_lookups", "spent_cents", "working_di
 
 
 def document_of(event: EventRecord) -> dict[str, Any]:
-    offered = event.tools if event.is_offer else []
+    return _document(event, _offered(event))
+
+
+def documents_of(events: list[EventRecord]) -> list[dict[str, Any]]:
+    """An agent offers the same tools in every request, so events of one group share their list."""
+    offered = {group_id: _offered(event) for group_id, event in {event.group_id: event for event in events}.items()}
+    return [_document(event, offered[event.group_id]) for event in events]
+
+
+def _offered(event: EventRecord) -> list[dict[str, Any]]:
+    return [{name: getattr(tool, name) for name in TOOL_FIELDS} for tool in event.tools] if event.is_offer else []
+
+
+def _document(event: EventRecord, offered: list[dict[str, Any]]) -> dict[str, Any]:
     facts = event.recorded_facts
     return {
         "id": event.public_id,
@@ -68,7 +81,7 @@ def document_of(event: EventRecord) -> dict[str, Any]:
         "skill_name": event.tool.skill if event.tool else "",
         "arguments": event.arguments_value,
         "arguments_gaps": event.arguments_gaps.split(",") if event.arguments_gaps else [],
-        "tools": [{name: getattr(tool, name) for name in TOOL_FIELDS} for tool in offered],
+        "tools": offered,
         "approval_id": facts.approval_id or None,
         "approver": facts.approver,
         "facts": {name: value for name in FACT_FIELDS if (value := getattr(facts, name)) or value is None},
@@ -92,7 +105,7 @@ def _chunks(workspace_id: int, wanted: EventFilter, file_format: str) -> Iterato
         yield write_rows([CSV_COLUMNS])
     while True:
         page = search(workspace_id, wanted, limit=BATCH_EVENTS)
-        documents = map(document_of, page.events)
+        documents = documents_of(page.events)
         if file_format == "csv":
             yield write_rows([[cell_of(document[name]) for name in CSV_COLUMNS] for document in documents])
         else:

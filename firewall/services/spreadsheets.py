@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 from firewall.engine import jsontext
 
 # A spreadsheet runs a cell that starts with one of these, the full-width forms included.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+# Apostrophes are skipped, so that a value which looks guarded is guarded too, and comes back as it was.
+_needs_guard = re.compile(r"'*+(?:[\t\r\n]|\s*+[=+\-@＝＋－＠])").match
 _SEPARATORS = ",;\t|"
 # How far down a title and notes may push the header.
 _HEADER_WITHIN = 50
@@ -35,10 +37,10 @@ def write_rows(rows: Iterable[Iterable[str]]) -> bytes:
 
 def cell_of(value: Any) -> str:
     """Text that no spreadsheet takes for a formula."""
-    if value is None or value in ([], {}):
-        return ""
-    text = value if isinstance(value, str) else jsontext.dumps(value).decode()
-    text = text.replace("\0", "\u2400").encode(errors="replace").decode()
+    if isinstance(value, str):
+        text = (value if value.isascii() else value.encode(errors="replace").decode()).replace("\0", "\u2400")
+    else:
+        text = "" if value in (None, [], {}) else jsontext.dumps(value).decode()
     return f"'{text}" if _needs_guard(text) else text
 
 
@@ -62,12 +64,6 @@ def read_table(data: bytes, column: str) -> Iterator[Row]:
                 yield Row(number, cells)
     except csv.Error:
         raise Unreadable(f"Row {number + 1}: A quote is out of place or never closed, or a cell is too long.") from None
-
-
-def _needs_guard(text: str) -> bool:
-    # Apostrophes are skipped, so that a value which looks guarded is guarded too, and comes back as it was.
-    bare = text.lstrip("'")
-    return bare.lstrip().startswith(_FORMULA_STARTS) or bare.startswith(("\t", "\r", "\n"))
 
 
 def _split(lines: list[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:

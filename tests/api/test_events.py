@@ -154,3 +154,12 @@ def test_a_misspelt_filter_is_refused_with_its_near_miss(api, developer):
     reply = api(developer).get("/api/workspace/firewall/events", {"verdikt": "deny"})
     assert reply.status_code == 400
     assert 'Did you mean "verdict"?' in reply.json()["error"]["message"]
+
+
+def test_each_offer_on_a_page_lists_its_own_tools(reader, log):
+    offers = [["read", "write"], ["read"], ["read", "write"]]
+    for minutes, names in enumerate(offers, 1):
+        log.offer(*names, ago=timedelta(minutes=minutes))
+    log.call("read")
+    events = reader.get(EVENTS).json()["results"]
+    assert [[one["tool_name"] for one in event["tools"]] for event in events] == [[], *offers]

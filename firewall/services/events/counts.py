@@ -29,6 +29,9 @@ TALLIED_FACETS = ("verdict", "shadow_verdict")
 # The longest range that each length of bucket is used for. Anything longer goes by days.
 _STEPS = ((2 * HOUR, MINUTE), (3 * DAY, HOUR), (7 * DAY, 6 * HOUR))
 
+# A tool, rule or key, a verdict, a shadow verdict, and how many events had them.
+_Cell = tuple[str, str, str, int]
+
 
 class Bucket(Struct, frozen=True):
     start: datetime
@@ -146,21 +149,30 @@ def _over_time(workspace_id: int, wanted: EventFilter, step: int, now: datetime)
     return by_slot
 
 
-def _by_value(workspace_id: int, wanted: EventFilter, now: datetime) -> dict[str, dict[str, Counter[str]]]:
+def _by_value(workspace_id: int, wanted: EventFilter, now: datetime) -> dict[str, list[_Cell]]:
     sources = _Sources(workspace_id, wanted, tallies.SPANS, now)
-    by_value: dict[str, dict[str, Counter[str]]] = {name: defaultdict(Counter) for name in tallies.DIMENSIONS}
+    by_value: dict[str, list[_Cell]] = {name: [] for name in tallies.DIMENSIONS}
     for dimension in tallies.DIMENSIONS[1:]:
-        rows = sources.tallied(dimension).values_list("value", "verdict", "shadow_verdict").annotate(Sum("count"))
-        for value, verdict, shadow_verdict, events in rows:
-            by_value[dimension][value][outcome_of(verdict, shadow_verdict)] += int(events)
+        rows = sources.tallied(dimension).values_list("value", "verdict", "shadow_verdict")
+        by_value[dimension] += rows.annotate(Sum("count"))
     by_group = Counter(dict(sources.pending.values_list("group_id").annotate(Sum("count"))))
     for matching in sources.events:
         by_group.update(dict(matching.values_list("group_id").annotate(Count("id"))))
     for group in load_groups(by_group).values():
         for dimension, value in tallies.values_of(group):
-            by_value[dimension][value][group.outcome] += by_group[group.id]
+            by_value[dimension].append((value, group.verdict, group.shadow_verdict, by_group[group.id]))
     return by_value
 
 
-def _commonest(by_value: dict[str, Counter[str]], top: int) -> dict[str, Counter[str]]:
-    return dict(nsmallest(top, by_value.items(), key=lambda item: (-item[1].total(), item[0])))
+def _commonest(cells: list[_Cell], top: int) -> dict[str, Counter[str]]:
+    """There may be tens of thousands of values, so only those that are shown are counted by outcome."""
+    totals: defaultdict[str, int] = defaultdict(int)
+    for value, _, _, events in cells:
+        totals[value] += events
+    ranked: dict[str, Counter[str]] = {
+        value: Counter() for value in nsmallest(top, totals, key=lambda value: (-totals[value], value))
+    }
+    for value, verdict, shadow_verdict, events in cells:
+        if value in ranked:
+            ranked[value][outcome_of(verdict, shadow_verdict)] += int(events)
+    return ranked

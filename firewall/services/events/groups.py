@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from firewall.models import EventGroup, GroupTool
 from firewall.pipeline.records import GroupRow, Outcome
-from firewall.services.sql import chunked
+from firewall.services.sql import among, chunked
 
 SHADOW_PREFIX = "would_"
 SHADOW_VERDICTS = ("deny", "pending_approval", "sanitize", "mask")
@@ -35,7 +35,7 @@ class Group(GroupRow, frozen=True):
 
 def load_groups(group_ids: Collection[int]) -> dict[int, Group]:
     groups: dict[int, Group] = {}
-    for ids in chunked(group_ids):
+    for ids in map(among, chunked(group_ids)):
         rows = EventGroup.objects.filter(id__in=ids).values_list(*GroupRow.__struct_fields__)
         groups.update((row[0], Group(*row)) for row in rows)
         tools = GroupTool.objects.filter(group_id__in=ids).order_by("group_id", "position")
