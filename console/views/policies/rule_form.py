@@ -58,9 +58,8 @@ def rule_start(request: WorkspaceRequest) -> HttpResponse:
 def rule_edit(request: WorkspaceRequest, rule_id: int) -> HttpResponse:
     row = fetch_rule(request, rule_id)
     policy = row.policy
-    saved = rules.rule_in(stored_document(policy), row.pk)
     if request.method != "POST":
-        if saved is None:
+        if (saved := rules.rule_in(stored_document(policy), row.pk)) is None:
             messages.info(request, "That rule has been deleted. The policy's earlier versions still show it.")
             return redirect_to(request, "policy_history", policy.pk)
         return _page(request, policy, row, RuleDraft.of(without_id(readable_rule(saved, request.membership))))

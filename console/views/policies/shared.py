@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from html import escape
 
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
-from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
 
 from console.forms.query_strings import number_in
 from console.views.access import WorkspaceRequest
@@ -45,10 +46,9 @@ def tool_options(request: WorkspaceRequest) -> str:
     """For a datalist: the tools seen in traffic, and those of servers that have only been probed."""
     pins = PinnedTool.objects.filter(server__workspace=request.workspace, is_listed=True)
     names = {f"{server}.{tool}" for server, tool in pins.values_list("server__name", "name") if tool.isprintable()}
-    # Thousands of names are slow to draw in a template.
-    return format_html_join(
-        "", '<option value="{}">', zip(sorted(names.union(discovered.tool_names(request.workspace.pk))))
-    )
+    names.update(discovered.tool_names(request.workspace.pk))
+    # Thousands of names are slow to draw in a template, and with `format_html`.
+    return SafeString("".join(f'<option value="{escape(name)}">' for name in sorted(names)))
 
 
 def chosen_policy(request: WorkspaceRequest, event: records.EventRecord | None = None) -> Policy | None:
