@@ -1,7 +1,8 @@
 """Links into the event log: the filters in a URL, and the same with one added, excluded or removed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -34,6 +35,29 @@ class LogLinks:
     @property
     def query(self) -> str:
         return urlencode(self.pairs)
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """What a form's one field for each filter holds. Of several values, it holds all choices or the first text."""
+        fields = dict(self.pairs)
+        for name in fields.keys() & FACETS:
+            values = [value for each, value in self.pairs if each == name]
+            fields[name] = ",".join(values) if FACETS[name].choices else values[0]
+        return fields
+
+    @property
+    def words(self) -> dict[str, str]:
+        """The choices in `fields`, as they are shown."""
+        return {name: _choices(name, value) for name, value in self.fields.items()}
+
+    def beside(self, names: Collection[str]) -> list[tuple[str, str]]:
+        """The filters that a form with these fields has no room for, and must send on hidden."""
+        texts = {name for name, facet in FACETS.items() if not facet.choices}
+        return [
+            (name, value)
+            for name, value in self.pairs
+            if name not in names or (name in texts and value != self.fields[name])
+        ]
 
     def only(self, **values: object) -> str:
         """The present filters, with these in place of any on the same facets."""
@@ -75,11 +99,11 @@ def _wording(name: str, value: str, names: dict[tuple[str, str], str]) -> str:
         return (name == "since" and RANGES.get(value)) or f"{name.capitalize()} {value}"
     if facet == "is_offer":
         return "Offers only" if (value == "true") == (name == facet) else "Without offers"
-    words = _verdicts(facet, value) if facet.endswith("verdict") else names.get((facet, value), value)
+    words = _choices(facet, value) if FACETS[facet].choices else names.get((facet, value), value)
     return f"{FACETS[facet].label} {'is' if name == facet else 'is not'} {words}"
 
 
-def _verdicts(facet: str, listed: str) -> str:
-    """As their badges word them. A URL may hold anything."""
+def _choices(facet: str, listed: str) -> str:
+    """Verdicts are worded as on their badges. A URL may hold anything."""
     words = {name: look.done if facet == "verdict" else look.in_shadow for name, look in VERDICTS.items()}
     return " or ".join(words.get(name, name) for name in listed.split(","))

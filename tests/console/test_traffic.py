@@ -14,6 +14,7 @@ from firewall.services.policies.loading import compiled
 from firewall.services.policies.policies import create_policy
 from firewall.services.replay import simulations
 from firewall.services.tools import discovered
+from tests.support.html_forms import form_data
 
 HOSTILE = '<img src=x onerror=alert(1)>" hx-get="/x'
 HTMX = {"HX-Request": "true"}
@@ -55,12 +56,28 @@ def test_each_filter_is_a_chip_that_removes_it(browser, url, log):
     ]
 
 
+@pytest.mark.parametrize("form_id", ["filters", "more-filters-form"])
 @pytest.mark.parametrize(
-    ("name", "values"), [("verdict", "deny,mask"), ("surface", "mcp,response"), ("shadow_verdict", "deny,mask")]
+    "query",
+    [
+        "verdict=deny,mask&surface=mcp,response&shadow_verdict=deny,mask",
+        "verdict=deny&verdict=mask&surface=mcp&surface=response&shadow_verdict=deny&shadow_verdict=mask",
+        "tool_name=a,b&tool_name=c*&user=ann&user=bob&run_id=1&run_id=2&request_id=1&request_id=2",
+        "key_id={key}&key_id=999999",
+        "key_id=999999&key_id={key}&exclude_verdict=allow&exclude_verdict=audit&q=text&is_offer=false",
+    ],
 )
-def test_the_filter_form_sends_on_several_values_that_a_url_lists(browser, url, log, name, values):
+def test_the_filter_forms_send_on_all_that_a_url_lists(browser, url, log, query, form_id):
     log.call("read")
-    assert f"<option selected>{values}</option>" in browser.get(url("event_list"), {name: values}).text
+    page = browser.get(f"{url('event_list')}?{query.format(key=log.key.pk)}")
+    again = browser.get(url("event_list"), form_data(page, form_id), follow=True)
+    assert again.context["form"].wanted() == page.context["form"].wanted()
+
+
+def test_a_select_words_several_values(browser, url, log):
+    page = browser.get(url("event_list"), {"verdict": "deny,mask", "surface": ["mcp", "response"]}).text
+    assert '<option value="deny,mask" selected>Blocked or Masked</option>' in page
+    assert '<option value="mcp,response" selected>mcp or response</option>' in page
 
 
 def test_blank_fields_leave_the_url_and_a_bad_one_is_named(browser, url):

@@ -80,12 +80,12 @@ def _render_log(request: WorkspaceRequest, detail: dict[str, Any]) -> HttpRespon
     context = detail | {
         "form": form,
         "links": links,
-        "keys": keys,
+        "keys": {str(key_id): name for key_id, name in keys.items()},
         "ranges": RANGES,
         "facets": FACETS,
         "last_reported": queries.last_reported(workspace_id),
-        "beside_toolbar": [pair for pair in links.pairs if pair[0] not in _TOOLBAR],
-        "beside_dialog": [pair for pair in links.pairs if pair[0] not in _DIALOG],
+        "beside_toolbar": links.beside(_TOOLBAR),
+        "beside_dialog": links.beside(_DIALOG),
     }
     if not form.is_valid():
         return render(request, "events/list.html", context | {"chips": links.chips({})}, status=400)
