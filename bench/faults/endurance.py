@@ -42,8 +42,8 @@ async def _misbehave(node: Node, agent: Agent, upstream: str, client: str) -> bo
             await asyncio.wait_for(agent.call("read_file", hang=True), 1)
         return True
     body, loop = json.dumps(chat(upstream, stream=True)), asyncio.get_running_loop()
-    head = f"POST {CHAT} HTTP/1.1\r\nAuthorization: {agent.headers['Authorization']}\r\nConnection: close\r\n"
-    request = f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+    head = f"POST {CHAT} HTTP/1.1\r\nHost: {HOST}\r\nAuthorization: {agent.headers['Authorization']}\r\n"
+    request = f"{head}Connection: close\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
     with socket.socket() as line, suppress(ConnectionError):
         line.setblocking(False)
         line.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**14)

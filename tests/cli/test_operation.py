@@ -97,7 +97,9 @@ def test_an_oversized_body_is_refused_before_it_is_sent(api, path):
     assert api.server.http.post(api.server.url + path, content=iter([bytes(2**20)] * 33)).status_code == 413
 
 
-@pytest.mark.parametrize("sent", [b"", b"GET / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nabc"])
+@pytest.mark.parametrize(
+    "sent", [b"", b"GET / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\nabc"]
+)
 def test_a_request_that_is_never_finished_is_cut_off(api, sent):
     with connect(api.server) as client, suppress(ConnectionResetError):
         client.sendall(sent)

@@ -16,7 +16,9 @@ PATIENCE = 20
 
 
 def post(path, body, *headers):
-    return b"\r\n".join([b"POST %s HTTP/1.1" % path, b"content-length: %d" % len(body), *headers, b"", body])
+    return b"\r\n".join(
+        [b"POST %s HTTP/1.1" % path, b"host: x", b"content-length: %d" % len(body), *headers, b"", body]
+    )
 
 
 @asynccontextmanager
