@@ -44,7 +44,7 @@ class EventList(EventsView):
         wanted = self.wanted()
         page = queries.search(self.actor.workspace_id, wanted, limit=paging.limit_of(request), scan=API_SCAN)
         cursor = None if page.cursor is None else event_ids.to_public(page.cursor)
-        return paging.page(request, event_downloads.documents_of(page.events), cursor)
+        return paging.page(request, list(event_downloads.documents_of(page.events)), cursor)
 
 
 class EventDetail(EventsView):

@@ -58,7 +58,7 @@ class EventFeed(_Feed):
         """Each event at least once, a few seconds after its commit. Repeats are rare, and have the same `id`."""
         start = self.start(parts=2)
         events, end = feed.read(self.actor.workspace_id, feed.Position(*start), limit=paging.limit_of(request))
-        return self.page(event_downloads.documents_of(events), start, list(end))
+        return self.page(list(event_downloads.documents_of(events)), start, list(end))
 
 
 class AuditFeed(_Feed):

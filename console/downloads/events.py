@@ -61,10 +61,13 @@ def document_of(event: EventRecord) -> dict[str, Any]:
     return _document(event, _offered(event))
 
 
-def documents_of(events: list[EventRecord]) -> list[dict[str, Any]]:
+def documents_of(events: list[EventRecord]) -> Iterator[dict[str, Any]]:
     """An agent offers the same tools in every request, so events of one group share their list."""
-    offered = {group_id: _offered(event) for group_id, event in {event.group_id: event for event in events}.items()}
-    return [_document(event, offered[event.group_id]) for event in events]
+    offered: dict[int, list[dict[str, Any]]] = {}
+    for event in events:
+        if event.group_id not in offered:
+            offered[event.group_id] = _offered(event)
+        yield _document(event, offered[event.group_id])
 
 
 def _offered(event: EventRecord) -> list[dict[str, Any]]:
