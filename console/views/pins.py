@@ -56,7 +56,7 @@ def server_detail(request: WorkspaceRequest, server_id: int, pin_id: int | None 
 def server_accept(request: WorkspaceRequest, server_id: int) -> HttpResponse:
     server = fetch(request, McpServer, server_id)
     with errors_as_messages(request):
-        if count := len(pins.accept_changes(server, request.POST.getlist("digest"), actor=request.membership)):
+        if count := pins.accept_changes(server, request.POST.getlist("digest"), actor=request.membership):
             messages.success(request, "Accepted the change." if count == 1 else f"Accepted {count} changes.")
     return redirect_to(request, "server_detail", server.pk)
 

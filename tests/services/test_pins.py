@@ -2,6 +2,8 @@ import asyncio
 from decimal import Decimal
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from firewall.gateway.servers import Server
 from firewall.models import Delivery
@@ -114,3 +116,23 @@ def test_the_caller_header_is_safe_and_tells_users_apart(row, admin):
     mcp_servers.update_server(row, actor=admin, caller_header="X-User-Id")
     told = [Server(row).headers_for(user, "Bearer theirs") for user in ("ada@example.com", "é\r\n", "%C3%A9", None)]
     assert told == [{"x-user-id": "ada@example.com"}, {"x-user-id": "%C3%A9%0D%0A"}, {"x-user-id": "%25C3%25A9"}, {}]
+
+
+def test_a_change_to_many_tools_takes_as_many_queries_as_a_change_to_one(row, admin):
+    def queries(count):
+        before, after = ([tool(f"t{count}_{n}", text) for n in range(count)] for text in ("Old.", "New."))
+        note(row, *before)
+        with CaptureQueriesContext(connection) as captured:
+            assert [len(note(row, *listing)) for listing in (after, before, after)] == [count, 0, count]
+            changed = row.tools.filter(is_waiting=True)
+            assert [(pin.definition, pin.changed_definition) for pin in changed] == list(
+                zip(before, after, strict=True)
+            )
+            start = revision(row)
+            assert pins.accept_changes(row, [pin.changed_digest for pin in changed], actor=admin) == count
+        assert revision(row) > start
+        assert not note(row, *after)
+        assert [pin.definition for pin in row.tools.all()][-count:] == after
+        return sum("firewall_pinnedtool" in query["sql"] for query in captured)
+
+    assert queries(1) == queries(30)

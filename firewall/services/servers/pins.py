@@ -1,8 +1,10 @@
 """Keeping pinned tool definitions: what listings show, and what admins decide."""
 
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 
 from django.db import transaction
+from django.db.models import F
 from django.http import Http404
 from django.utils import timezone
 
@@ -40,21 +42,15 @@ def note_listing(workspace_id: int, server_id: int, listing: Sequence[Listed]) -
     if server is None or not found.has_news:
         return found
     now = timezone.now()
-    PinnedTool.objects.bulk_create(
-        PinnedTool(server=server, name=tool.name, definition=tool.definition, digest=tool.digest, pinned_at=now)
-        for tool in found.new
-    )
-    for name in found.restored:
-        server.tools.filter(name=name).update(is_waiting=False)
-    unheard_of = []
-    for tool in found.changed:
-        row = server.tools.filter(name=tool.name)
-        # During a rolling upgrade a server goes back and forth between two definitions: that is one piece of news.
-        if not row.filter(changed_digest=tool.digest).update(is_waiting=True):
-            row.update(changed_definition=tool.definition, changed_digest=tool.digest, changed_at=now, is_waiting=True)
-            unheard_of.append(tool.name)
-    if unheard_of:
-        _announce(server, unheard_of)
+    PinnedTool.objects.bulk_create(_pinned(server, tool, now) for tool in found.new)
+    server.tools.filter(name__in=found.restored).update(is_waiting=False)
+    changed = server.tools.filter(name__in=[tool.name for tool in found.changed])
+    last_seen = dict(changed.values_list("name", "changed_digest"))
+    changed.update(is_waiting=True)
+    # During a rolling upgrade a server goes back and forth between two definitions: that is one piece of news.
+    if unheard_of := [tool for tool in found.changed if tool.digest != last_seen[tool.name]]:
+        _keep_changes(server, unheard_of, now)
+        _announce(server, [tool.name for tool in unheard_of])
     audit.put_in_force(workspace_id)
     return found
 
@@ -68,11 +64,15 @@ def note_whole_list(server: McpServer, names: Collection[str]) -> None:
             audit.put_in_force(server.workspace_id)
 
 
-def accept_changes(server: McpServer, digests: Collection[str], *, actor: Membership) -> list[PinnedTool]:
-    """Pin the changes that have these digests, or none of them: one may have changed again since it was read."""
+def accept_changes(server: McpServer, digests: Collection[str], *, actor: Membership) -> int:
+    """Pin the changes that have these digests, or none of them: one may have changed again since it was read.
+
+    Returns how many there were.
+    """
     with access.changing(actor, Role.ADMIN, server):
         wanted = set(digests)
-        tools = [tool for tool in server.tools.exclude(changed_digest="") if tool.changed_digest in wanted]
+        changed = server.tools.exclude(changed_digest="").defer("definition", "changed_definition")
+        tools = [tool for tool in changed if tool.changed_digest in wanted]
         if len(tools) < len(wanted):
             raise Conflict("A definition has changed again, or was accepted already. Read what is waiting now.")
         for tool in tools:
@@ -80,11 +80,19 @@ def accept_changes(server: McpServer, digests: Collection[str], *, actor: Member
             if not tool.is_waiting:
                 raise Conflict(f"The server has gone back to the pinned definition of {printable(tool.name)}.")
             details = {"tool": tool.name, "digest": {"from": tool.digest, "to": tool.changed_digest}}
-            tool.definition, tool.digest, tool.pinned_at = tool.changed_definition, tool.changed_digest, timezone.now()
-            tool.changed_definition, tool.changed_digest, tool.changed_at, tool.is_waiting = None, "", None, False
-            tool.save()
-            audit.record(actor=actor, action="mcp_server.change_accepted", target=server, details=details)
-    return tools
+            audit.note(actor=actor, action="mcp_server.change_accepted", target=server, details=details)
+        server.tools.filter(pk__in=[tool.pk for tool in tools]).update(
+            definition=F("changed_definition"),
+            digest=F("changed_digest"),
+            pinned_at=timezone.now(),
+            changed_definition=None,
+            changed_digest="",
+            changed_at=None,
+            is_waiting=False,
+        )
+        if tools:
+            audit.put_in_force(server.workspace_id)
+    return len(tools)
 
 
 def forget_tool(tool: PinnedTool, *, actor: Membership) -> None:
@@ -93,6 +101,25 @@ def forget_tool(tool: PinnedTool, *, actor: Membership) -> None:
         if not tool.server.tools.filter(pk=tool.pk).delete()[0]:
             raise Http404("There is no such pinned tool.")
         audit.record(actor=actor, action="mcp_server.tool_forgotten", target=tool.server, details={"tool": tool.name})
+
+
+def _pinned(server: McpServer, tool: Listed, now: datetime, **more: object) -> PinnedTool:
+    return PinnedTool(
+        server=server, name=tool.name, definition=tool.definition, digest=tool.digest, pinned_at=now, **more
+    )
+
+
+def _keep_changes(server: McpServer, tools: list[Listed], now: datetime) -> None:
+    """An upgrade may change every tool. Each has its row, so this only updates, and far faster than `bulk_update`."""
+    PinnedTool.objects.bulk_create(
+        (
+            _pinned(server, tool, now, changed_definition=tool.definition, changed_digest=tool.digest, changed_at=now)
+            for tool in tools
+        ),
+        update_conflicts=True,
+        unique_fields=["server", "name"],
+        update_fields=["changed_definition", "changed_digest", "changed_at"],
+    )
 
 
 def _announce(server: McpServer, tool_names: list[str]) -> None:
