@@ -2,7 +2,10 @@
 
 import difflib
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from heapq import merge
+from itertools import chain, product
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -46,22 +49,51 @@ def analyse(policy: Policy, tools: Iterable[Tool] = (), now: float = 0) -> list[
 
 def _shadowed(rules: dict[int, Rule], policy: Policy) -> Iterator[RuleWarning]:
     positions = {index: position for position, index in enumerate(walk_order(policy.rules))}
-    enders = GlobIndex(
-        (index, glob) for index, rule in rules.items() if rule.ends_walk for glob in alternatives(rule.tool_name_glob)
-    )
+    enders = _Enders(rules)
     for index, rule in rules.items():
         if rule.is_limit:
             continue
         # One glob covers another exactly when it matches the other's own text: only its stars can match a star.
         firsts = []
         for spelling in (spelling for glob in alternatives(rule.tool_name_glob) for spelling in spellings(glob)):
-            earlier = sorted(enders.matching(spelling), key=positions.__getitem__)
-            covering = (
-                other for other in earlier if positions[other] < positions[index] and _covers(rules[other], rule)
-            )
-            firsts.append(next(covering, None))
+            # The rule itself ends the search, and has no hider then.
+            walk = merge([index], *enders.candidates(rule, spelling), key=positions.__getitem__)
+            found = next(other for other in walk if other == index or _covers(rules[other], rule))
+            firsts.append(None if found == index else found)
         if None not in firsts and (first := firsts[0]) is not None:
             yield RuleWarning(index, "shadowed", _shadowed_message(rule, rules[first], positions[first]), first)
+
+
+class _Enders:
+    """The rules that end the walk, filed so that thousands for one tool are not each compared with all the others.
+
+    A rule hides only rules that have all of its clauses and none but its hosts. It is filed under its rarest clause,
+    and under each host.
+    """
+
+    def __init__(self, rules: dict[int, Rule]) -> None:
+        clauses = {index: list(map(_frozen, _clauses(rule))) for index, rule in rules.items() if rule.ends_walk}
+        uses = Counter(chain.from_iterable(clauses.values()))
+        numbers: dict[str, int] = {}
+        self._filed: dict[Hashable, list[int]] = defaultdict(list)
+        for index, own in clauses.items():
+            rule, rarest = rules[index], min(own, key=uses.__getitem__, default=None)
+            hosts = {"", *rule.egress.deny} if rule.egress else {"", "*"}
+            for glob, host in product(alternatives(rule.tool_name_glob), hosts):
+                self._filed[numbers.setdefault(glob, len(numbers)), rarest, host].append(index)
+        self._globs = GlobIndex((number, glob) for glob, number in numbers.items())
+
+    def candidates(self, rule: Rule, spelling: str) -> list[list[int]]:
+        """Lists, each in walk order, that hold every rule which may hide this one."""
+        hosts = {"*", rule.egress.deny[0]} if rule.egress and rule.egress.deny else {""}
+        places = product(self._globs.matching(spelling), {None, *map(_frozen, _clauses(rule))}, hosts)
+        return [self._filed[place] for place in places if place in self._filed]
+
+
+def _frozen(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((name, _frozen(child)) for name, child in value.items())
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _shadowed_message(rule: Rule, earlier: Rule, position: int) -> str:
