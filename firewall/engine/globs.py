@@ -81,6 +81,7 @@ class GlobIndex:
             piece, table = min(places, key=lambda place: (not place[0], uses[place[0]]))
             table.setdefault(piece, []).append((_compile_plain(glob), owners[glob]))
         self._head_sizes, self._tail_sizes, self._middle_sizes = ({len(piece) for piece in table} for table in tables)
+        self._middle_starts = {piece[0] for piece in self._middles}
 
     def matching(self, *texts: str) -> set[int]:
         """The numbers of the globs that match any of the texts."""
@@ -88,7 +89,7 @@ class GlobIndex:
         for text in texts:
             if text in self._exact:
                 found.update(self._exact[text])
-            candidates = self._by_middle(text) if self._middles else []
+            candidates = self._by_middle(text) if self._middles and not self._middle_starts.isdisjoint(text) else []
             for size in self._head_sizes:
                 if text[:size] in self._heads:
                     candidates += self._heads[text[:size]]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from firewall.engine.call import SkillMode
 from firewall.engine.globs import GlobIndex
-from firewall.engine.names import names_of
+from firewall.engine.names import Names, names_of
 
 _STERNNESS: dict[SkillMode, int] = {"allow": 0, "quarantine": 1, "block": 2}
 _MEMO_NAME = 512
@@ -35,17 +35,22 @@ class Skills:
 
     def _find(self, name: str, namespace: str, server: str, declared: str) -> tuple[str, SkillMode]:
         names = names_of(name, namespace, server)
-        # As with rules, a server cannot name its tool into a skill that would let it through.
-        stern = {at for at in self._index.matching(*names.guarding) if self._skills[at].mode != "allow"}
-        claims = [self._skills[at] for at in sorted(self._index.matching(*names.passing) | stern)]
+        claims = self._claiming(names) if self._skills else []
         prefix, dot, _ = names.dotted.partition(".")
         if dot and prefix in self._by_name:
             claims.append(self._by_name[prefix])
         if declared:
             own = self._by_name.get(declared) or Skill(declared)
             claims += [own] if not claims or own.mode != "allow" else []
-        sternest = max(claims, key=lambda skill: _STERNNESS[skill.mode], default=Skill(""))
+        if not claims:
+            return "", "allow"
+        sternest = max(claims, key=lambda skill: _STERNNESS[skill.mode])
         return sternest.name, sternest.mode
+
+    def _claiming(self, names: Names) -> list[Skill]:
+        # As with rules, a server cannot name its tool into a skill that would let it through.
+        stern = {at for at in self._index.matching(*names.guarding) if self._skills[at].mode != "allow"}
+        return [self._skills[at] for at in sorted(self._index.matching(*names.passing) | stern)]
 
 
 NO_SKILLS = Skills()
