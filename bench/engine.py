@@ -102,6 +102,19 @@ def time_rule_counts() -> None:
         print(f"| {count:,} | " + " | ".join(f"{1 / seconds:,.0f}" for seconds in timings) + " |")
 
 
+def time_rules_on_one_tool() -> None:
+    print("\n| Rules, all for one tool | Decisions/s, each comparing a text | Each with a pattern |\n|---|---|---|")
+    calls = itertools.repeat(call("fs_read", path="a.txt"))
+    for count in (10, 100, 1_000, 10_000):
+        timings = []
+        for op in ("eq", "regex"):
+            conditions = [{"clauses": [{"path": "$.path", "op": op, "value": f"{n}.key"}]} for n in range(count)]
+            rules = [{"tool_name_glob": "fs_read", "verdict": "deny", "args_match": each} for each in conditions]
+            work = deciding(compile_policy(parse_policy({"rules": rules})))
+            timings.append(seconds_each(work, calls, 2_000 if op == "eq" else 20_000 // count))
+        print(f"| {count:,} | " + " | ".join(f"{1 / seconds:,.0f}" for seconds in timings) + " |")
+
+
 def time_presets() -> None:
     policy = compile_policy(parse_policy({"rules": [rule for pack in presets() for rule in pack.rules]}))
     works = (deciding(policy), deciding_and_storing(policy))
@@ -124,5 +137,6 @@ def time_analyser() -> None:
 
 if __name__ == "__main__":
     time_rule_counts()
+    time_rules_on_one_tool()
     time_presets()
     time_analyser()

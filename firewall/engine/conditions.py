@@ -47,6 +47,8 @@ class Clause:
         self.reads_payload = not self.path.is_caller or bool(self.source and not self.source.is_caller)
         self.reads_caller = self.path.is_caller or bool(self.source and self.source.is_caller)
         self.lookups = [path.lookup for path in (self.path, self.source) if path and path.lookup]
+        # Where there are any, a text that matches none of them makes the clause false.
+        self.globs = () if self.source or self.lookups else _globs_for(operator, document.get("value"))
         self._tests_presence = operator.name == "exists"
         self._wants_absence = self._tests_presence and document.get("value") is False
         self._predicate, negation = self._predicates(document.get("value"))
@@ -178,6 +180,8 @@ class Clause:
 class Condition(Struct, frozen=True):
     judge: Judge
     clauses: list[Clause]
+    # Those that make the whole false if they are.
+    needed: list[Clause]
 
     def bounds(self, context: Context) -> tuple[Finding, Finding]:
         """The least and the most true that the condition can be, whatever the parts not at hand hold."""
@@ -198,7 +202,9 @@ def compile_condition(args_match: dict[str, Any]) -> Condition | None:
     if documents == []:
         return None
     clauses: list[Clause] = []
-    return Condition(_all(_compile_list(documents, ("clauses",), clauses)), clauses)
+    judges = _compile_list(documents, ("clauses",), clauses)
+    by_judge: dict[Judge, Clause] = {clause.judge: clause for clause in clauses}
+    return Condition(_all(judges), clauses, [by_judge[judge] for judge in judges if judge in by_judge])
 
 
 def _compile_list(documents: Any, path: Location, clauses: list[Clause]) -> list[Judge]:
@@ -244,6 +250,13 @@ def _compile_operand(document: dict[str, Any], operator: Operator) -> Test:
         return operator.compile(document.get("value"))
     except OperandError as error:
         raise OperandError(str(error), "value", *error.path) from None
+
+
+def _globs_for(operator: Operator, operand: Any) -> tuple[str, ...]:
+    entries = operand if isinstance(operand, list) else [operand]
+    if not (operator.as_glob and all(isinstance(entry, str) for entry in entries)):
+        return ()
+    return tuple(map(operator.as_glob.format, entries))
 
 
 def _assume(context: Context) -> Finding:

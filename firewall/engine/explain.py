@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from firewall.engine.call import Decision, ToolCall
 from firewall.engine.compiler import CompiledPolicy
@@ -29,7 +30,8 @@ class TraceStep(Struct, frozen=True):
 
 
 def explain(policy: CompiledPolicy, call: ToolCall, now: float) -> tuple[Decision, list[TraceStep]]:
-    plan = policy.plan(call)
+    # The trace tells of each rule, also of those that a shortlist passes over.
+    plan = replace(policy.plan(call), shortlist=None)
     seen: dict[int, Finding] = {}
     decision = judge(policy, plan, call, now, seen)
     steps = []

@@ -40,7 +40,7 @@ class OfferWalk(BaseWalk):
         # The first rule that would let some call through, and the audit rules that mark every call.
         admits: Outcome | None = None
         marks: list[Outcome] = []
-        for rule in self.plan.rules:
+        for rule in self.plan.shortlist(self.context) if self.plan.shortlist else self.plan.rules:
             if self.now >= rule.expires:
                 continue
             least, most = self._bounds(rule)

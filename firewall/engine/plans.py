@@ -1,7 +1,7 @@
 """A rule with its parts compiled, and the plan of the rules that one tool meets."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Self
 
 from msgspec import Struct
@@ -99,6 +99,8 @@ class Plan(Struct, eq=False):
     is_constant: bool = False
     # Kept from the first call when no call to this tool can be judged differently.
     decision: Decision | None = None
+    # Where there are many, gives those of `rules` that a call may match.
+    shortlist: Callable[[Context], list[CompiledRule]] | None = None
 
     @classmethod
     def of(

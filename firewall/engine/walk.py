@@ -37,7 +37,8 @@ class Walk(BaseWalk):
         mode = "allow" if call.stage == "result" else call.skill_mode
         if mode == "block":
             return self._blocked_skill()
-        outcome = (plan.caps and self._spent_cap()) or self._walk(plan.rules) or self._default()
+        rules = plan.shortlist(self.context) if plan.shortlist else plan.rules
+        outcome = (plan.caps and self._spent_cap()) or self._walk(rules) or self._default()
         if plan.egress and outcome.verdict != "deny":
             outcome = furthest([outcome, *self._egress()] if call.stage != "egress" else [*self._egress(), outcome])
         if mode == "quarantine":

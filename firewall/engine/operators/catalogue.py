@@ -19,6 +19,7 @@ _CATALOGUE = (
         example_path="$.environment",
         example="production",
         compile=comparisons.compile_eq,
+        as_glob="{}",
     ),
     Operator(
         name="in",
@@ -29,6 +30,7 @@ _CATALOGUE = (
         example_path="$.branch",
         example=["main", "release"],
         compile=comparisons.compile_in,
+        as_glob="{}",
     ),
     Operator(
         name="contains",
@@ -39,6 +41,7 @@ _CATALOGUE = (
         example_path="$.body",
         example="confidential",
         compile=comparisons.compile_contains,
+        as_glob="*{}*",
     ),
     Operator(
         name="regex",
@@ -59,6 +62,7 @@ _CATALOGUE = (
         example_path="$.path",
         example="*.env",
         compile=comparisons.compile_globs,
+        as_glob="{}",
     ),
     Operator(
         name="exists",
