@@ -12,6 +12,8 @@ from firewall.engine.values import embedded_json
 
 # Fewer rules on one path are quicker walked than looked up.
 _MANY = 5
+# The index holds the operands of the whole policy, so on a long text it costs more than walking a few rules.
+_CHARACTERS_PER_RULE = 64
 
 
 class Operands:
@@ -60,11 +62,13 @@ class _Group:
         self._by_operand.setdefault(operand, []).append(rule)
 
     def candidates(self, context: Context) -> list[CompiledRule]:
-        """All of them, unless the path selects plain texts and nothing that could leave a clause unsure."""
+        """All of them, unless the path selects short, plain texts and nothing that could leave a clause unsure."""
         if self._path.in_payload and (context.payload.fault or context.payload.partial):
             return self.rules
         values = self._path.select(context)
         if context.met_other_case or not all(type(each) is str and embedded_json(each) is None for each in values):
+            return self.rules
+        if sum(map(len, values)) > _CHARACTERS_PER_RULE * len(self.rules):
             return self.rules
         return [rule for operand in self._index.matching(*values) for rule in self._by_operand.get(operand, ())]
 

@@ -6,6 +6,7 @@ from firewall.engine.call import Caller, Payload, ToolCall
 from firewall.engine.compiler import compile_policy
 from firewall.engine.decide import decide, judge
 from firewall.engine.explain import explain
+from firewall.engine.globs import GlobIndex
 from firewall.engine.validation import parse_policy
 from tests.engine.helpers import NOW
 from tests.engine.test_against_naive_model import some_clause, some_rule
@@ -56,3 +57,13 @@ def test_of_many_rules_on_one_value_only_the_one_for_it_is_reached(stage, path):
     assert judge(policy, policy.plan(call), call, NOW, seen).rule_index == 150
     assert list(seen) == [150]
     assert len(explain(policy, call, NOW)[1]) == 151
+
+
+def test_a_long_text_is_not_searched_for_the_operands_of_other_tools(monkeypatch):
+    conditions = [{"clauses": [{"path": "$.body", "op": "contains", "value": f"<{n}>"}]} for n in range(50)]
+    rules = [{"tool_name_glob": f"t{n % 10}", "verdict": "deny", "args_match": c} for n, c in enumerate(conditions)]
+    policy = compile_policy(parse_policy({"rules": rules}))
+    call = ToolCall("t1", "mcp", Payload({"body": "x" * 10_000 + "<21>"}))
+    assert policy.plan(call).shortlist
+    monkeypatch.delattr(GlobIndex, "matching")
+    assert decide(policy, call, NOW).rule_index == 21
