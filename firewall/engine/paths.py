@@ -34,6 +34,7 @@ class Doubt:
     JSON_TEXT: ClassVar["Doubt"]
     GAP: ClassVar["Doubt"]
     TWIN: ClassVar["Doubt"]
+    OTHER_CASE: ClassVar["Doubt"]
 
     def __init__(self, value: str) -> None:
         self.value = value
@@ -42,6 +43,7 @@ class Doubt:
 Doubt.JSON_TEXT = Doubt("runs into a string that holds JSON")
 Doubt.GAP = Doubt("is not at hand")
 Doubt.TWIN = Doubt("is given twice, in different letter case")
+Doubt.OTHER_CASE = Doubt("is given in different letter case")
 
 
 class Path:
@@ -117,6 +119,12 @@ class Path:
         if self._query:
             return self._run_query(self._query, nodes, context) + doubts
         return nodes + doubts
+
+    def select_either_way(self, context: Context) -> list[Any]:
+        """For a use that cannot be tried both ways: with a `Doubt` if a tool that ignores letter case gets others."""
+        nodes = self.select(context)
+        differs = context.met_other_case and context.ignoring_case(self.select) != nodes
+        return [*nodes, Doubt.OTHER_CASE] if differs else nodes
 
     def _of_caller(self, context: Context) -> Any:
         caller, name = context.caller, self.text.removeprefix("caller.")

@@ -12,6 +12,7 @@ _WORKING_DIRECTORY_KEYS = ("cwd", "workdir", "working_directory", "working_dir",
 # Gemini CLI's shell tool uses these. Beside anything but a command they are what the tool works on.
 _COMMAND_DIRECTORY_KEYS = (*_WORKING_DIRECTORY_KEYS, "dir_path", "directory")
 _COMPANIONS = KeyNames(("command", "args", *_COMMAND_DIRECTORY_KEYS))
+DIRECTORY_PATH = "$['{}']".format("','".join(_COMMAND_DIRECTORY_KEYS))
 
 Read = TypeVar("Read")
 

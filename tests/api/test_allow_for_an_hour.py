@@ -84,3 +84,46 @@ def test_it_saves_nothing_when_it_cannot_be_narrow(team, policy, tool, command):
 
     assert allow(agent, tool, command=command).status_code == 409
     assert team.get(f"firewall/policies/{agent.policy_id}")["version"] == 1
+
+
+def denying(path, op, value):
+    return [NO_RM | {"args_match": {"clauses": [{"path": path, "op": op, "value": value}]}}]
+
+
+RUNS_RM = denying("$.command", "runs", {"program": "rm", "args": ["/srv/*"]})
+
+
+@pytest.mark.parametrize(
+    ("rules", "arguments", "change"),
+    [
+        (RUNS_RM, {"command": "rm", "args": ["/srv/a"]}, {"args": ["/srv/b"]}),
+        (RUNS_RM, {"command": "rm /srv/a"}, {"args": ["/srv/b"]}),
+        (RUNS_RM, {"command": "rm /srv/a"}, {"Args": ["/srv/b"]}),
+        (RUNS_RM, {"command": "rm /srv/a", "args": []}, {"args": "/srv/b"}),
+        (RUNS_RM, {"command": "rm x", "cwd": "/srv/a"}, {"cwd": "/srv/b"}),
+        (denying("$.path", "path_under", "/srv"), {"path": "x", "workdir": "/srv/a"}, {"workdir": "/srv/b"}),
+    ],
+)
+def test_what_an_operator_reads_beside_its_value_may_not_vary(team, rules, arguments, change):
+    agent = Agent(team, rules)
+
+    allow(agent, **arguments)
+
+    assert verdict(agent, **arguments) == "allow"
+    assert verdict(agent, **arguments | change) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"Command": "rm /srv/a"}, "$.command, which is given in different letter case"),
+        ({"command": "ls", "Command": "rm /srv/a"}, "$.command, which is given twice"),
+        ({"command": "rm", "Args": ["/srv/a"]}, "$.args, which is given in different letter case"),
+        ({"command": "rm x", "CWD": "/srv"}, "$.cwd (or 7 other names), which is given in different letter case"),
+    ],
+)
+def test_a_call_blocked_for_a_name_in_other_letter_case_gets_no_exception_and_is_told_why(team, arguments, words):
+    refusal = allow(Agent(team, RUNS_RM), **arguments)
+
+    assert refusal.status_code == 409
+    assert words in refusal.text

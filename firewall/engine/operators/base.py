@@ -31,6 +31,8 @@ class Operator(Struct, frozen=True, kw_only=True):
     choices: dict[str, str] = {}
     # What the test is handed: each scalar, a list as one argv, or a whole object with its keys.
     reads: Literal["scalars", "argv", "documents"] = "scalars"
+    # The paths of the arguments that the test reads beside its value.
+    companions: tuple[str, ...] = ()
     # Makes a text operand into a glob that fits at least the texts that it matches.
     as_glob: str = ""
 

@@ -8,6 +8,7 @@ from firewall.engine.operators.commands import compile_runs
 from firewall.engine.operators.folders import compile_path_under
 from firewall.engine.operators.networks import compile_cidr_match, compile_host_in
 from firewall.engine.operators.sql import KINDS, compile_sql
+from firewall.engine.truth import DIRECTORY_PATH
 
 _CATALOGUE = (
     Operator(
@@ -104,6 +105,7 @@ _CATALOGUE = (
         example={"program": "rm", "flags": ["r|R|recursive", "f|force"]},
         compile=compile_runs,
         reads="argv",
+        companions=("$.args", DIRECTORY_PATH),
     ),
     Operator(
         name="sql",
@@ -125,6 +127,7 @@ _CATALOGUE = (
         example_path="$.path",
         example=["/etc", "~/.ssh"],
         compile=compile_path_under,
+        companions=(DIRECTORY_PATH,),
     ),
     Operator(
         name="host_in",

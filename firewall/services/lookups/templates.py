@@ -101,11 +101,9 @@ def _placeholders_in(arguments: JsonObject) -> Iterator[str]:
 def _value_of(path: Path, context: Context) -> Any:
     if context.payload.fault and not path.is_caller:
         raise Unfillable(f"the arguments {context.payload.fault}")
-    values = path.select(context)
+    values = path.select_either_way(context)
     if doubt := next((value for value in values if isinstance(value, Doubt)), None):
         raise Unfillable(f"{path.text} {doubt.value}")
-    if context.met_other_case and context.ignoring_case(path.select) != values:
-        raise Unfillable(f"{path.text} is given in different letter case")
     if len(values) > 1 or (values and isinstance(values[0], list | dict)):
         raise Unfillable(f"{path.text} is not a single value")
     text = as_text(values[0]) if values else None

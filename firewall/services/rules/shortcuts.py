@@ -122,22 +122,25 @@ def _paths_read(policy: CompiledPolicy, call: ToolCall, position: int | None) ->
             paths.append("$")
         for clause in rule.clauses:
             paths += (path.text for path in (clause.path, clause.source) if path and path.in_payload)
+            paths += clause.operator.companions
             # A lookup may be about any of the arguments.
             paths += ["$"] if clause.lookups else []
     return list(dict.fromkeys(paths))
 
 
 def _same_values(path: str, context: Context) -> JsonObject:
-    nodes = compile_path(path, "path").select(context)
-    if (
-        context.payload.fault
-        or any(isinstance(node, Doubt) for node in nodes)
-        or (context.payload.partial and has_gap(nodes))
-    ):
-        raise NoNarrowException(f"Rules look at {path}, which the log does not hold in full for this call.")
+    selector = compile_path(path, "path")
+    nodes = selector.select_either_way(context)
+    doubts = [node for node in nodes if isinstance(node, Doubt)]
+    if context.payload.fault or Doubt.GAP in doubts or (context.payload.partial and has_gap(nodes)):
+        raise NoNarrowException(f"Rules look at {selector.label}, which the log does not hold in full for this call.")
+    if doubts:
+        raise NoNarrowException(f"Rules look at {selector.label}, which {doubts[0].value}.")
     values: list[Any] = list(scalars(nodes))
     if not nodes:
         return {"not": {"path": path, "op": "exists"}}
     if not values:
-        return {"not": {"path": f"{path}..*", "op": "exists"}}
+        # An empty list or object: it may neither be filled nor give way to a text.
+        filled = [{"path": f"{path}..*", "op": "exists"}, {"path": path, "op": "glob", "value": "*"}]
+        return {"not": {"any": filled}}
     return {"path": path, "op": "in", "value": values} if values[1:] else {"path": path, "op": "eq", "value": values[0]}
