@@ -1,7 +1,10 @@
-"""From a policy's row to what the engine runs."""
+"""From a key to its policy's row, and from that to what the engine runs."""
 
 import threading
+from collections.abc import Collection
 from datetime import datetime
+
+from django.db.models import Q
 
 from firewall.engine import schema
 from firewall.engine.compiler import CompiledPolicy, compile_policy
@@ -44,8 +47,26 @@ def definition(policy: Policy) -> schema.Policy:
     return compiled(policy).policy
 
 
+class PoliciesInForce:
+    """Which policy each key of a workspace follows, read in one query. `among` are the only ids that will be asked."""
+
+    def __init__(self, workspace_id: int, among: Collection[int | None] | None = None) -> None:
+        enabled = Policy.objects.filter(workspace_id=workspace_id, enabled=True)
+        if among is not None:
+            enabled = enabled.filter(Q(pk__in=among) | Q(is_default=True))
+        self._enabled: dict[int | None, Policy] = {policy.pk: policy for policy in enabled}
+        self._default = next((policy for policy in self._enabled.values() if policy.is_default), None)
+        self._compiled: dict[int | None, CompiledPolicy | None] = {}
+
+    def standing_for(self, policy_id: int | None) -> Policy | None:
+        """That policy if it is enabled, else the default if that is."""
+        return self._enabled.get(policy_id, self._default)
+
+    def compiled_for(self, policy_id: int | None) -> CompiledPolicy | None:
+        if policy_id not in self._compiled:
+            self._compiled[policy_id] = compiled(policy) if (policy := self.standing_for(policy_id)) else None
+        return self._compiled[policy_id]
+
+
 def policy_for_key(key: Key) -> Policy | None:
-    """The key's own policy if it is enabled, else the workspace's default if that is."""
-    enabled = Policy.objects.filter(workspace_id=key.workspace_id, enabled=True)
-    own = enabled.filter(pk=key.firewall_policy_id).first() if key.firewall_policy_id else None
-    return own or enabled.filter(is_default=True).first()
+    return PoliciesInForce(key.workspace_id, among=[key.firewall_policy_id]).standing_for(key.firewall_policy_id)

@@ -15,7 +15,7 @@ from firewall.engine.globs import GlobIndex, alternatives
 from firewall.engine.names import guards, names_of
 from firewall.engine.problems import excerpt
 from firewall.models import Key, Lookup, Policy
-from firewall.services.policies.loading import compiled
+from firewall.services.policies.loading import PoliciesInForce, compiled
 from firewall.services.spend import runs
 from firewall.services.tools import discovered
 
@@ -26,12 +26,11 @@ _analysed: WeakKeyDictionary[CompiledPolicy, tuple[object, list[RuleWarning]]] =
 
 def keys_in_force(workspace_id: int) -> Counter[int | None]:
     """How many keys follow each policy, by its id. Keys that follow none count under None."""
-    enabled = dict(Policy.objects.filter(workspace_id=workspace_id, enabled=True).values_list("id", "is_default"))
-    default_id = next((policy_id for policy_id, is_default in enabled.items() if is_default), None)
+    in_force = PoliciesInForce(workspace_id)
     attached = Key.objects.filter(workspace_id=workspace_id).order_by().values_list("firewall_policy_id")
     counts: Counter[int | None] = Counter()
     for policy_id, keys in attached.annotate(keys=Count("id")):
-        counts[policy_id if policy_id in enabled else default_id] += keys
+        counts[policy.pk if (policy := in_force.standing_for(policy_id)) else None] += keys
     return counts
 
 

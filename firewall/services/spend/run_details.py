@@ -15,7 +15,7 @@ from firewall.pipeline.spend import PER_CENT, cents, day_at, scope_digests
 from firewall.services.events import queries
 from firewall.services.events.filters import EventFilter
 from firewall.services.events.records import EventRecord
-from firewall.services.keys.following import PoliciesInForce
+from firewall.services.policies.loading import PoliciesInForce
 from firewall.services.spend import ledger
 from firewall.services.spend.runs import RunSummary
 
@@ -65,7 +65,7 @@ def caps_of(workspace_id: int, runs: Iterable[RunSummary]) -> dict[int, list[Cap
     now, runs = timezone.now(), list(runs)
     keys = Key.objects.filter(workspace_id=workspace_id, id__in={run.key_id for run in runs})
     in_force = PoliciesInForce(workspace_id)
-    policies = {key_id: in_force.standing_for(own) for key_id, own in keys.values_list("id", "firewall_policy_id")}
+    policies = {key_id: in_force.compiled_for(own) for key_id, own in keys.values_list("id", "firewall_policy_id")}
     today = day_at(now.timestamp())
     digests = {run.id: scope_digests(workspace_id, run.key_id, run.run_id, run.user, today) for run in runs}
     totals = dict.fromkeys((digest for scopes in digests.values() for digest in scopes.values()), 0)

@@ -10,7 +10,7 @@ from firewall.engine.globs import matches
 from firewall.models import Key
 from firewall.services.events.filters import EventFilter, by_group
 from firewall.services.events.groups import STOPPING, load_groups
-from firewall.services.keys.following import PoliciesInForce
+from firewall.services.policies.loading import PoliciesInForce
 from firewall.services.tools import discovered
 from firewall.services.tools.discovered import Inventory, SeenTool
 
@@ -79,7 +79,7 @@ def _coverage(workspace_id: int, found: Inventory) -> Coverage:
         if seen.tool_name in covered or (workspace_id, seen.tool_name) not in found.tools:
             continue
         # Seen under no policy, or one that is gone or off, a tool answers to the policy that took its place.
-        policy = in_force.standing_for(seen.policy_id or policy_of_key.get(seen.key_id or 0))
+        policy = in_force.compiled_for(seen.policy_id or policy_of_key.get(seen.key_id or 0))
         if policy and policy.covers(seen.wire_name, seen.namespace, seen.server, now=now):
             covered.add(seen.tool_name)
     tools = sorted(
