@@ -49,14 +49,17 @@ def text_in(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _needs_guard(cell) else cell
 
 
-def read_table(data: bytes, column: str) -> Iterator[Row]:
-    """The header, found by a `column` that it must have, and then each row below it that is not empty."""
+def read_table(data: bytes, column: str, *, also_under: str) -> Iterator[Row]:
+    """The header, found by a `column` that it must have, and then each row below it that is not empty.
+
+    `also_under` names another column, in which that word may be a value.
+    """
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise Unreadable("This is not UTF-8 text. In a spreadsheet, save it as “CSV UTF-8”.") from None
     lines = io.StringIO(text, newline="").readlines()
-    position, separator = _find_header(lines, column)
+    position, separator = _find_header(lines, column, also_under)
     number = position
     try:
         for number, cells in enumerate(_split(lines[position:], separator, strict=True), position + 1):
@@ -71,14 +74,18 @@ def _split(lines: list[str], separator: str, *, strict: bool = False) -> Iterato
         yield [cell.strip() for cell in cells]
 
 
-def _find_header(lines: list[str], column: str) -> tuple[int, str]:
+def _find_header(lines: list[str], column: str, also_under: str) -> tuple[int, str]:
     """The first line that names the column beside others, or failing that alone: a title might be that one word."""
     found = []
+    # Where a line above has `also_under`: by which separator, among how many cells, and at which.
+    values_at: set[tuple[str, int, int]] = set()
     for position, line in enumerate(islice(lines, _HEADER_WITHIN)):
         for separator in _SEPARATORS:
-            cells = next(_split([line[: csv.field_size_limit()]], separator), [])
-            if column in map(str.lower, cells):
+            cells = [cell.lower() for cell in next(_split([line[: csv.field_size_limit()]], separator), [])]
+            if column in cells and (separator, len(cells), cells.index(column)) not in values_at:
                 found.append((sum(map(bool, cells)) == 1, position, -len(cells), separator))
+            if also_under in cells:
+                values_at.add((separator, len(cells), cells.index(also_under)))
     if not found:
         raise Unreadable(f"No column is named “{column}”. The file needs a header row that names its columns.")
     _, position, _, separator = min(found)

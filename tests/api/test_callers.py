@@ -60,8 +60,10 @@ def test_callers_are_found_by_user_or_any_text(api, signed_in, developer, upload
         "sep=;\nUser;;\n;;\nROLE; USER ;Customer_Id;\nuser;ann;007;\n;;;\nstaff; 김민준 ;Doe, J;\n\n",
         CLEAN + CLEAN,
         unicodedata.normalize("NFD", CLEAN),
+        CLEAN.replace(" ", "\xa0"),
+        "Role,any\n" + CLEAN,
     ],
-    ids=["clean", "windows", "old mac", "unicode text", "titled", "joined", "decomposed"],
+    ids=["clean", "windows", "old mac", "unicode text", "titled", "joined", "decomposed", "pasted", "noted"],
 )
 def test_a_file_is_read_as_people_save_it(upload, data):
     assert upload(data)["added"] == 2 and directory() == READ
@@ -89,6 +91,8 @@ def test_a_file_is_read_as_people_save_it(upload, data):
         ("user,Team,team\nann,a,b", "Row 1, column 3 (“team”): Two columns"),
         ("user,key\nann,a", "cannot be named key"),
         ("email\nann", "No column is named “user”."),
+        ("name,Role\nann,user\nbo,staff", "No column is named “user”."),
+        ("email;role\nbo@example.com;staff\nann@example.com;User", "No column is named “user”."),
         ("user,role\n", "no callers"),
         (CLEAN.encode("euc-kr"), "not UTF-8"),
     ],
@@ -101,6 +105,12 @@ def test_a_mistake_names_its_row_and_changes_nothing(upload, data, message):
 def test_text_that_looks_like_an_error_passes_if_it_is_stored_or_only_begins_alike(admin, upload):
     create_caller(actor=admin, user="ann", attributes={"tag": "#N/A"})
     assert upload("user,tag\nann,#N/A\nbo,#SALES")["added"] == 1
+
+
+def test_a_no_break_space_is_kept_only_where_it_is_stored(admin, upload):
+    create_caller(actor=admin, user="a\xa0b", attributes={"team": "c\xa0d"})
+    upload("user,team\na\xa0b,c\xa0d\ne\xa0f,g\u202fh")
+    assert directory() == {"a\xa0b": ("", {"team": "c\xa0d"}), "e f": ("", {"team": "g h"})}
 
 
 def test_a_null_role_is_no_role(api, admin):

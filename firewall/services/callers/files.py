@@ -72,7 +72,7 @@ def preview(workspace_id: int, data: bytes, *, remove_missing: bool = False) -> 
         raise ValidationError({"file": f"The file is over the limit of {MAX_FILE_BYTES >> 20} MB."})
     directory = _directory(workspace_id)
     try:
-        rows = spreadsheets.read_table(data, "user")
+        rows = spreadsheets.read_table(data, "user", also_under="role")
         header = next(rows)
         plan = Plan(read_columns(header, _attribute_names(directory)))
         listed = read_entries(rows, header, plan.columns, directory)

@@ -135,8 +135,11 @@ def value_in(text: str) -> Any:
 
 
 def _composed(text: str) -> str:
-    """macOS may save an accent, or the letters of a Korean syllable, apart. It looks the same, and would not match."""
-    return unicodedata.normalize("NFC", text)
+    """macOS may save an accent or a Korean syllable in parts, and text from a web page has no-break spaces.
+
+    Either looks the same, and would not match.
+    """
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
 
 
 def _folded(role: str) -> str:
