@@ -26,7 +26,7 @@ class LogLinks:
     def __init__(self, workspace_id: int, query: QueryDict | None = None) -> None:
         self.path = reverse("event_list", args=[workspace_id])
         lists = query.lists() if query else ()
-        self.pairs = [(name, value) for name, values in lists if name in _NAMES for value in values if value]
+        self.pairs = [(name, value) for name, values in lists if name in _NAMES for value in _tidied(name, values)]
 
     @property
     def here(self) -> str:
@@ -38,12 +38,8 @@ class LogLinks:
 
     @cached_property
     def fields(self) -> dict[str, str]:
-        """What a form's one field for each filter holds. Of several values, it holds all choices or the first text."""
-        fields = dict(self.pairs)
-        for name in fields.keys() & FACETS:
-            values = [value for each, value in self.pairs if each == name]
-            fields[name] = ",".join(values) if FACETS[name].choices else values[0]
-        return fields
+        """What a form's one field for each filter holds: of several values, the first."""
+        return dict(reversed(self.pairs))
 
     @property
     def words(self) -> dict[str, str]:
@@ -52,12 +48,7 @@ class LogLinks:
 
     def beside(self, names: Collection[str]) -> list[tuple[str, str]]:
         """The filters that a form with these fields has no room for, and must send on hidden."""
-        texts = {name for name, facet in FACETS.items() if not facet.choices}
-        return [
-            (name, value)
-            for name, value in self.pairs
-            if name not in names or (name in texts and value != self.fields[name])
-        ]
+        return [(name, value) for name, value in self.pairs if name not in names or value != self.fields[name]]
 
     def only(self, **values: object) -> str:
         """The present filters, with these in place of any on the same facets."""
@@ -85,6 +76,15 @@ def facet_of(outcome: str) -> tuple[str, str]:
     return "shadow_verdict" if shadowed else "verdict", outcome.removeprefix(SHADOW_PREFIX)
 
 
+def _tidied(name: str, values: list[str]) -> list[str]:
+    """Each value that counts, once. The choices to keep become one value, as a select and a chip show them."""
+    if name in FACETS and FACETS[name].choices:
+        values = [",".join(dict.fromkeys(part for value in values for part in value.split(",") if part))]
+    elif name.removeprefix(EXCLUDE) not in FACETS:
+        values = values[-1:]
+    return [value for value in dict.fromkeys(values) if value]
+
+
 def _text(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%dT%H:%M:%SZ}"
@@ -97,7 +97,7 @@ def _wording(name: str, value: str, names: dict[tuple[str, str], str]) -> str:
         return f"Arguments contain {value}"
     if name in ("since", "until"):
         return (name == "since" and RANGES.get(value)) or f"{name.capitalize()} {value}"
-    if facet == "is_offer":
+    if facet == "is_offer" and value in FACETS[facet].choices:
         return "Offers only" if (value == "true") == (name == facet) else "Without offers"
     words = _choices(facet, value) if FACETS[facet].choices else names.get((facet, value), value)
     return f"{FACETS[facet].label} {'is' if name == facet else 'is not'} {words}"

@@ -65,6 +65,8 @@ def test_each_filter_is_a_chip_that_removes_it(browser, url, log):
         "tool_name=a,b&tool_name=c*&user=ann&user=bob&run_id=1&run_id=2&request_id=1&request_id=2",
         "key_id={key}&key_id=999999",
         "key_id=999999&key_id={key}&exclude_verdict=allow&exclude_verdict=audit&q=text&is_offer=false",
+        "is_offer=true&is_offer=true&q=first&q=last",
+        "is_offer=false,",
     ],
 )
 def test_the_filter_forms_send_on_all_that_a_url_lists(browser, url, log, query, form_id):
@@ -72,6 +74,21 @@ def test_the_filter_forms_send_on_all_that_a_url_lists(browser, url, log, query,
     page = browser.get(f"{url('event_list')}?{query.format(key=log.key.pk)}")
     again = browser.get(url("event_list"), form_data(page, form_id), follow=True)
     assert again.context["form"].wanted() == page.context["form"].wanted()
+
+
+@pytest.mark.parametrize(
+    ("query", "labels"),
+    [
+        ("surface=mcp&surface=response,mcp", ["Surface is mcp or response"]),
+        ("verdict=deny,&user=ann&user=ann", ["Verdict is Blocked", "User is ann"]),
+        ("exclude_surface=mcp&exclude_surface=result", ["Surface is not mcp", "Surface is not result"]),
+        ("since=1h&since=7d", ["Last 7 days"]),
+        ("is_offer=true,true", ["Offers only"]),
+        ("is_offer=true,false", ["Offer is true or false"]),
+    ],
+)
+def test_chips_say_what_is_filtered_however_the_url_spells_it(browser, url, query, labels):
+    assert [chip.label for chip in browser.get(f"{url('event_list')}?{query}").context["chips"]] == labels
 
 
 def test_a_select_words_several_values(browser, url, log):
