@@ -140,9 +140,20 @@ def _escape_surrogates(value: Any) -> Any:
     if isinstance(value, msgspec.Struct):
         value = msgspec.to_builtins(value, builtin_types=(Decimal,))
     if isinstance(value, dict):
-        return {SURROGATE.sub("\ufffd", key): _escape_surrogates(child) for key, child in value.items()}
+        return _with_encodable_keys(value)
     if isinstance(value, list | tuple | set | frozenset):
         return [_escape_surrogates(child) for child in value]
     if isinstance(value, str) and SURROGATE.search(value):
         return msgspec.Raw(json.dumps(value).encode())
     return value
+
+
+def _with_encodable_keys(value: JsonObject) -> JsonObject:
+    """Two keys never become one: the value that was lost would be missed by whoever searches the text."""
+    renamed: JsonObject = {}
+    for number, (key, child) in enumerate(value.items()):
+        name = SURROGATE.sub("\ufffd", key)
+        while name != key and (name in value or name in renamed):
+            name = f"{number}#{name}"
+        renamed[name] = _escape_surrogates(child)
+    return renamed

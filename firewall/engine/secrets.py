@@ -14,6 +14,8 @@ _SECRET_NAME = (
     "pass(?:word|wd|phrase|code)s?|pwd|secrets?|token|authorization|cookies?|credentials?|cv[vc]2?"
     "|(?:api|access|private|secret|account|signing|encryption|master|auth|license|subscription|callgate)[ _-]?key"
 )
+# Unlike `re`, RE2 does not take the Turkish letters for an i in other case.
+_HINTED_NAME = _SECRET_NAME.replace("i", "[i\u0130\u0131]")
 _SHORT_NAME = "pass|auth|pin|otp"
 _SECRET_KEY = re.compile(rf"(?i:{_SECRET_NAME}|(?<![a-z])(?:{_SHORT_NAME}))$")
 _CURSOR_KEY = re.compile(r"(?:page|next|continuation|pagination|sync)[_-]?token$", re.IGNORECASE)
@@ -41,10 +43,10 @@ _CREDENTIALS = _Credentials(
     "credential",
     "credential",
     hint=(
-        rf"(?i:{_SECRET_NAME})(?:\\*[\"']|\s*[:=]|\s*\\+t)"
-        rf"|(?i:--[a-z-]*(?:{_SECRET_NAME}) |identified by|with password)"
-        rf"|(?i:{_SHORT_NAME})\\*\"|://[^/\s]*@|(?:\s|\\[fnrt])(?:-u|--user)[ =]?\S*:"
-        rf"|(?:{_PREFIXES})[A-Za-z0-9_-]{{10}}|[?&](?i:key|sig|x-amz-signature)=|(?:mysql|sshpass).* -p|hooks\.slack"
+        rf"(?i:{_HINTED_NAME})\\*(?:[\"']|\s*[:=]|\s*\\+t)"
+        rf"|(?i:--[a-z-]*(?:{_HINTED_NAME}) |identified by|with password)"
+        rf"|(?i:{_SHORT_NAME})\\*\"|://[^/\s]*@|(?:[^\w-]|\\[fnrt])(?:-u|--user)[ =]?\S*:"
+        rf"|(?:{_PREFIXES})[A-Za-z0-9_.-]{{10}}|[?&](?i:key|sig|x-amz-signature)=|(?:mysql|sshpass).* -p|hooks\.slack"
     ),
     reach="line",
     patterns=[

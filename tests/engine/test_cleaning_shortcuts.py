@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from firewall.engine import detectors, jsontext
+from firewall.engine import detectors, jsontext, stretches
 from firewall.engine.cleaner import Cleaner
 from firewall.engine.secrets import secret_cleaner
 from tests.engine.test_detectors import EVERYTHING, HARMLESS, RANDOM, SAMPLES
@@ -44,7 +44,9 @@ def test_reading_round_the_hints_finds_what_reading_the_whole_text_does(seed, mo
     rng = random.Random(seed)
     texts = [text_of(rng, rng.randrange(1, 12)) for _ in range(150)]
     monkeypatch.setattr(detectors, "_SHORT_TEXT", 0)
+    monkeypatch.setattr(stretches, "_LONG_STRETCH", math.inf if seed % 2 else 0)
     by_stretches = [CLEANER.clean(text) for text in texts]
+    monkeypatch.setattr(stretches, "_LONG_STRETCH", math.inf)
     monkeypatch.setattr(detectors, "_SHORT_TEXT", math.inf)
     assert by_stretches == [CLEANER.clean(text) for text in texts]
 
@@ -76,3 +78,31 @@ def test_skimming_does_not_lose_the_first_value_of_a_repeated_key():
 )
 def test_a_credential_is_found_beside_a_character_that_json_escapes(text):
     assert "hunter22" not in str(secret_cleaner().clean({"body": text})[0])
+
+
+@pytest.mark.parametrize("margin", ["", "and so on\n" * 30])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ya29.c.hunter22AbCdEfGh",
+        "SG.aB3.hunter22AbCdEfGh",
+        "password\\=hunter22",
+        "password\\ : hunter22",
+        "curl\u2003-u ann:hunter22",
+        "curl\v-u ann:hunter22",
+        "pa\u017fsword=hunter22",
+        "to\u212aen=hunter22",
+        "AP\u0130_KEY=hunter22",
+        "--ap\u0131-key hunter22",
+    ],
+)
+def test_a_credential_needs_no_hint_but_its_own(text, margin):
+    for body in (margin + text, json.dumps([margin + text], ensure_ascii=False)):
+        assert "hunter22" not in str(secret_cleaner().clean({"body": body})[0])
+
+
+@pytest.mark.parametrize("other", ["\\ud801", "\\ufffd"])
+def test_skimming_does_not_lose_a_value_whose_key_holds_half_a_surrogate_pair(other):
+    text = f'{{"\\ud800": "bob@corp.com", "{other}": 1}}'
+    for value in (text, jsontext.loads(text)[0]):
+        assert list(CLEANER.clean(value)[1]) == ["email"]
