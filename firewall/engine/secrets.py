@@ -19,7 +19,8 @@ _HINTED_NAME = _SECRET_NAME.replace("i", "[i\u0130\u0131]")
 _SHORT_NAME = "pass|auth|pin|otp"
 _SECRET_KEY = re.compile(rf"(?i:{_SECRET_NAME}|(?<![a-z])(?:{_SHORT_NAME}))$")
 _CURSOR_KEY = re.compile(r"(?:page|next|continuation|pagination|sync)[_-]?token$", re.IGNORECASE)
-_QUOTED = r"""(?<=")(?:[^"\\\n]++|\\.)++|(?<=')[^'\n]++"""
+# A group is repeated in batches, or `regex` would keep some 200 bytes for each round.
+_QUOTED = r"""(?<=")(?:(?:[^"\\\n]++|\\.){1,200}+)++|(?<=')[^'\n]++"""
 _WORD = r"""[^\s"'&,;{\[(][^\s"'&]*+"""
 _PREFIXES = (
     "xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\\.|glpat-|npm_|pypi-|hf_|SG\\.|gsk_|xai-|cg[a-z]?_"

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import tracemalloc
 
 import pytest
 
@@ -21,7 +22,7 @@ NAMED = [
     *(f"?sig={LONG_WORD}", f"xoxb-{LONG_WORD}", f"hooks.slack.com/services/{RANDOM}", "token: abc"),
 ]
 PIECES = [*NAMED, *HARMLESS, *(text for texts in SAMPLES.values() for text in texts)]
-GAPS = ["", " ", " ", "\n", "\r\n", "\t", "\\n", '"', ", ", "값", "😀", " 12 ", "x" * 150, "\n" * 3]
+GAPS = ["", " ", " ", "\n", "\r\n", "\t", "\\n", '"', ", ", "값", "😀", "%20", "\ud800", " 12 ", "x" * 150, "\n" * 3]
 KEYS = ["a", "b", "name", "value", "password", "pin", "phone", "ssn", "Authorization", "--token", "page_token"]
 
 
@@ -106,3 +107,18 @@ def test_skimming_does_not_lose_a_value_whose_key_holds_half_a_surrogate_pair(ot
     text = f'{{"\\ud800": "bob@corp.com", "{other}": 1}}'
     for value in (text, jsontext.loads(text)[0]):
         assert list(CLEANER.clean(value)[1]) == ["email"]
+
+
+@pytest.mark.parametrize(
+    ("head", "unit"),
+    [('password="', "a\\n"), ("-----BEGIN PRIVATE KEY-----", "a-"), ("-----BEGIN PRIVATE KEY-----", " ")],
+)
+def test_a_long_match_takes_little_more_memory_than_its_text(head, unit):
+    CLEANER.clean(head + unit * 60_000)
+    text = head + unit * 300_000
+    tracemalloc.start()
+    try:
+        CLEANER.clean(text)
+        assert tracemalloc.get_traced_memory()[1] < 20 * len(text)
+    finally:
+        tracemalloc.stop()
