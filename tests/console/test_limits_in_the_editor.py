@@ -30,7 +30,7 @@ def console(signed_in, developer):
 
 @pytest.fixture
 def policy_of(developer):
-    return lambda *rules: policies.create_policy({"rules": list(rules)}, actor=developer)
+    return lambda *rules, **more: policies.create_policy({"rules": list(rules), **more}, actor=developer)
 
 
 def url_of(name, policy, *more):
@@ -140,8 +140,16 @@ def test_the_call_of_a_servers_hidden_tool_is_saved_and_reopened_as_denied(conso
     console.post(url_of("policy_test", policy), form_data(outcome, "keep-test") | {"save": ""})
 
     reopened = console.get(url_of("policy_test", policy), {"test": 0}).context
-    [(test, _, passes)] = reopened["tests"]
-    assert (reopened["decision"].verdict, test.expect, passes) == ("deny", "deny", True)
+    [(test, _, unmet)] = reopened["tests"]
+    assert (reopened["decision"].verdict, test.expect, unmet) == ("deny", "deny", None)
+
+
+def test_a_test_that_overlooks_a_hidden_tool_is_not_said_to_pass(console, policy_of):
+    hiding = {"tool_name_glob": "shop.refund", "stage": "inbound", "verdict": "deny"}
+    policy = policy_of(hiding, tests=[{"tool_name": "refund", "server": "shop", "expect": "audit"}])
+    page = console.get(url_of("policy_test", policy)).text
+    assert "Tool is hidden" in page and "Passes" not in page
+    assert "this rule hides its tool" in console.get(url_of("policy_detail", policy)).text
 
 
 def test_a_test_that_leans_on_the_directory_is_not_offered_for_saving(console, policy_of, admin):

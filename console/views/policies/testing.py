@@ -15,7 +15,7 @@ from console.presentation.display import as_text
 from console.views.access import WorkspaceRequest, fetch, fetch_event, requires
 from console.views.policies.shared import chosen_policy, tool_options, version_seen
 from console.views.responses import errors_as_messages, errors_on, query_of, redirect_to, redirect_to_url, url_of
-from firewall.engine.samples import failing_tests
+from firewall.engine.samples import unmet_tests
 from firewall.engine.schema import SampleCall
 from firewall.models import Policy
 from firewall.services.policies import sample_calls, sample_judging
@@ -65,9 +65,9 @@ def policy_test(request: WorkspaceRequest, policy_id: int) -> HttpResponse:
                 messages.success(request, "Test saved. A change that breaks it will be refused.")
                 return redirect_to(request, "policy_test", policy.pk)
 
-    failing = {failed.index for failed in failing_tests(current, now)}
+    unmet = {failed.index: failed for failed in unmet_tests(current, now)}
     saved = enumerate(current.policy.tests)
-    tests = [(test, as_text(test.result or test.arguments, None), index not in failing) for index, test in saved]
+    tests = [(test, as_text(test.result or test.arguments, None), unmet.get(index)) for index, test in saved]
     context |= {"form": form, "tests": tests, "tool_options": tool_options(request)}
     return render(request, "policies/test.html", context, status=422 if request.POST and form.errors else 200)
 
