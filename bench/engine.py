@@ -4,6 +4,7 @@ Each figure is the best of several runs, in processor time. The commands and add
 """
 
 import itertools
+import random
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -37,6 +38,7 @@ TYPICAL: dict[str, Callable[[int], ToolCall]] = {
 LARGE: dict[str, Callable[[int], ToolCall]] = {
     "file content": lambda size: call("Write", file_path="/srv/a.py", content=filled("x = f(token, 12)\n", size)),
     "source code": lambda size: call("Write", file_path="/srv/a.py", content=own_source()[:size]),
+    "numbers": lambda size: call("Write", file_path="/srv/a.csv", content=numbers(size)),
     "here-document": lambda size: call("Bash", command="cat > a <<'END'\n" + filled("a line\n", size) + "END"),
     "shell commands": lambda size: call("Bash", command=filled("echo one two; ", size)),
     "SQL rows": lambda size: call(
@@ -54,6 +56,10 @@ def call(name: str, stage: Stage = "mcp", **arguments: Any) -> ToolCall:
 def own_source() -> str:
     """Real code, in which names such as `secret` and `token` come up."""
     return "".join(path.read_text() for path in sorted(Path(__file__).parents[1].glob("[cfw]*/**/*.py")))
+
+
+def numbers(size: int) -> str:
+    return " ".join(str(number) for number in random.Random(0).sample(range(10**8), size // 9))
 
 
 def filled(unit: str, size: int) -> str:

@@ -11,9 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from multiprocessing.synchronize import Event
 
+from bench.engine import numbers, own_source
 from bench.gateways.measuring import Endpoint, measure, send
-from bench.gateways.ours import callgate, rules
+from bench.gateways.ours import EVALUATE, callgate, rules
 from bench.gateways.processes import Ports, upstreams
+from bench.gateways.upstream import ALLOWED
 from bench.gateways.workloads import WORKLOADS, Workload, history, model_request
 
 LARGE_BYTES = 30_000_000
@@ -34,6 +36,11 @@ def download(url: str, headers: dict[str, str]) -> None:
             pass
 
 
+def evaluation_of(content: str) -> Workload:
+    question = {"tool_name": ALLOWED, "arguments": {"content": content}}
+    return Workload(EVALUATE.path, json.dumps(question).encode(), EVALUATE.expect)
+
+
 def large_jobs(gateway: Endpoint) -> dict[str, Callable[[], None]]:
     relay, admin = partial(post, gateway.url, gateway.headers), {"Authorization": f"Bearer {gateway.api_token}"}
     draft = json.dumps({"policy": {"default_verdict": "deny", "rules": rules()}}).encode()
@@ -43,6 +50,8 @@ def large_jobs(gateway: Endpoint) -> dict[str, Callable[[], None]]:
         "30 MB of text": partial(relay, model_request(LARGE_BYTES)),
         "30 MB of history, in 1 KB turns": partial(relay, model_request(0, turns=history(LARGE_BYTES // 1_200))),
         "30 MB of tiny messages": partial(relay, model_request(0, turns=tiny)),
+        "7 MB of source code as an argument": partial(relay, evaluation_of((own_source() * 8)[:7_000_000])),
+        "7 MB of numbers as an argument": partial(relay, evaluation_of(numbers(7_000_000))),
         "Simulate": partial(post, gateway.url, admin, Workload("/api/workspace/firewall/simulate", draft, "total")),
         "An export": partial(download, f"{gateway.url}/api/workspace/firewall/events/export", admin),
     }

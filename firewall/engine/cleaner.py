@@ -23,6 +23,7 @@ _LOOKALIKE = re.compile(f"[{_LOOKALIKES}]")
 _DISGUISE = rf"[{_LOOKALIKES}]|\\[u/]"
 # Down to this depth, a list or object is skimmed as a whole before it is gone through. Each level reads it again.
 _SKIMS = 6
+_PIECE = 2**17
 
 
 class Cleaner:
@@ -106,7 +107,8 @@ class Cleaner:
     def _spans(self, text: str, key: str, hints: Sequence[int]) -> list[tuple[int, int, str]]:
         folded = text
         if len(self._detectors) in hints and not text.isascii():
-            folded = _LOOKALIKE.sub(_fold, text)
+            # Piece by piece, so that other threads run in between.
+            folded = "".join(_LOOKALIKE.sub(_fold, text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
             hints = self._hints(f'{key[-64:]}":"{folded}'.encode(errors="surrogatepass")) or ()
         detectors = [detector for index, detector in enumerate(self._detectors) if index in hints]
         spans = [(*span, detector.name) for detector in detectors for span in detector.spans(folded, key)]

@@ -6,7 +6,7 @@ from functools import cached_property
 from math import gcd
 
 from firewall.engine.patterns import Pattern
-from firewall.engine.stretches import Reach, Span, stretches
+from firewall.engine.stretches import Reach, Span, matches_in, stretches
 
 _SHORT_TEXT = 200
 
@@ -44,22 +44,17 @@ class Detector:
     ) -> None:
         self.name = name
         self.label = label
-        # An RE2 pattern that any text with a match has. One pass over all hints spares most texts the rest.
+        # An RE2 pattern that every match has in or beside it, also as JSON escapes it. Only text round one is read.
         self.hint = rf"""{hint}|(?i:{key})[\\"'\s:=]""" if key else hint
         self._reach = reach
-        # Each pattern with a text that must occur for it to be tried, which spares most texts the `rare` ones.
-        self._sources = [*(("", source) for source in patterns), *(rare or {}).items()]
-        self._check = check
         # A value that is too plain to tell alone counts when the key, or the name before it in a text, says so.
         self._key = key
         self._value = value if "?P<secret>" in value else f"(?P<secret>{value})"
-
-    @cached_property
-    def _patterns(self) -> list[tuple[str, re.Pattern[str], Callable[[str], int]]]:
-        patterns = [(needed, re.compile(source), self._check) for needed, source in self._sources]
-        if self._key:
-            patterns.append(("", re.compile(rf"(?i:{self._key})(?:{ASSIGNS}| (?:is )?){self._value}{END}"), len))
-        return patterns
+        # Each pattern with a text that must occur for it to be tried, which spares most texts the `rare` ones.
+        self._patterns = [("", source, check) for source in patterns]
+        self._patterns += [(needed, source, check) for needed, source in (rare or {}).items()]
+        if key:
+            self._patterns.append(("", rf"(?i:{key})(?:{ASSIGNS}| (?:is )?){self._value}{END}", len))
 
     @cached_property
     def _hint(self) -> Pattern:
@@ -73,9 +68,9 @@ class Detector:
         if self._key and re.search(f"(?i:{self._key})$", key[-64:]) and (whole := re.fullmatch(self._value, text)):
             yield whole.span("secret")
         for start, end in stretches(text, self._hint, self._reach) if len(text) > _SHORT_TEXT else [(0, len(text))]:
-            for needed, pattern, check in self._patterns:
-                for match in pattern.finditer(text, start, end) if text.find(needed, start, end) >= 0 else ():
-                    group = "secret" if pattern.groupindex else 0
+            for needed, source, check in self._patterns:
+                for match in matches_in(source, text, start, end) if text.find(needed, start, end) >= 0 else ():
+                    group = "secret" if match.re.groupindex else 0
                     if match[group] and (length := check(match[group])):
                         yield match.start(group), match.start(group) + length
 
@@ -211,9 +206,11 @@ PRESETS = {
             hint="PRIVATE KEY",
             reach="text",
             # Up to the closing line, or as far as the base64 goes when the key was cut short.
+            # A group is repeated in batches, or `regex` would keep some 200 bytes for each round.
             patterns=[
-                rf"-----BEGIN {_PEM}(?:(?:[^-]++|-(?!----))*+-----END {_PEM}"
-                r"|(?:(?:\s|\\[rn])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version): [^\r\n\\]*+))++"
+                rf"-----BEGIN {_PEM}(?:(?:(?:[^-]++|-(?!----)){{1,200}}+)*+-----END {_PEM}"
+                r"|(?:(?:(?:\s|\\[rn]){1,200}+)*+"
+                r"(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version): [^\r\n\\]*+))++"
                 r"(?:(?:\r?\n|\\n)[A-Za-z0-9+/=]++)?)"
             ],
         ),
@@ -287,7 +284,8 @@ PRESETS = {
         Detector(
             "credit_card",
             "card number",
-            hint="[2-6](?:[ .-]?[0-9]){12}",
+            # If it could start at any figure, RE2 would need a state for each mix of them, and crawl through numbers.
+            hint="(?:^|[^0-9]|%[0-9A-F]{2})[2-6][0-9]{3}(?:[0-9]{9}|[ .-][0-9]{4}(?:[0-9]{2})?[ .-][0-9]{4})",
             # The look-ahead tries every group as a start, so that a figure before the card does not hide it.
             patterns=[
                 rf"{_NUMBER_START}(?=(?P<secret>[2-6][0-9]{{3}}(?:[0-9]{{9,15}}{_NUMBER_END}"

@@ -9,6 +9,7 @@ from firewall.engine.truth import OperandError
 
 MAX_PATTERN = 10_000
 
+_SHORT_BYTES = 2**15
 _ANYWHERE = re2._Anchor.UNANCHORED
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
@@ -52,12 +53,17 @@ class Pattern:
 
 def compile_set(sources: Sequence[str]) -> Callable[[bytes], list[int] | None]:
     """One pass over UTF-8 text that tells which of our own patterns occur in it."""
+    # A search that outgrows a set's cache locks the set until it ends, so short texts must not share one with long.
+    for_short, for_long = _set_of(sources), _set_of(sources)
+    return lambda text: (for_short if len(text) <= _SHORT_BYTES else for_long).Match(text)
+
+
+def _set_of(sources: Sequence[str]) -> re2.Set:
     patterns = re2.Set.SearchSet(_OPTIONS)
     for source in sources:
         patterns.Add(source)
     patterns.Compile()
-    match: Callable[[bytes], list[int] | None] = patterns.Match
-    return match
+    return patterns
 
 
 def _encodable(text: str) -> str:

@@ -5,6 +5,7 @@ RE2 finds a hint some fifty times as fast as `re`, which has the look-around tha
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal
 
 from firewall.engine.patterns import Pattern
@@ -15,13 +16,15 @@ Reach = Literal["words", "line", "text"]
 
 # Further than this from its hint, a match has no space before it, nor after it if its reach is "words".
 _MARGIN = 100
+_LONG_STRETCH = 50_000
 _ENDS = {"words": re.compile(rb"[ \n]"), "line": re.compile(rb"\n")}
+# The letters that `re` takes for ASCII ones where it ignores case.
+_CASE_VARIANTS = {"\u0130": "I", "\u0131": "i", "\u017f": "s", "\u212a": "K"}
 
 
 def stretches(text: str, hint: Pattern, reach: Reach) -> Iterator[Span]:
     """In order, and apart. No match, nor what it looks ahead at, crosses the edge of one."""
-    # One byte for each character keeps the offsets.
-    data = text.encode("ascii", "replace")
+    data = _as_ascii(text)
     start = end = resume = 0
     while resume < len(data) and (hit := hint.span_in(data, resume))[0] >= 0:
         first, last = hit
@@ -36,6 +39,26 @@ def stretches(text: str, hint: Pattern, reach: Reach) -> Iterator[Span]:
         line_break = data.find(b"\n", resume, end)
         end = (end if line_break < 0 else line_break) + 1
     yield start, end
+
+
+def matches_in(source: str, text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    """`re` is the quicker, but keeps the interpreter until it has a match, and so would stall other requests."""
+    if end - start <= _LONG_STRETCH:
+        return _compiled(source).finditer(text, start, end)
+    import regex
+
+    matches: Iterator[re.Match[str]] = regex.finditer(source, text, pos=start, endpos=end, concurrent=True)
+    return matches
+
+
+_compiled = cache(re.compile)
+
+
+def _as_ascii(text: str) -> bytes:
+    """One byte for each character, which keeps the offsets."""
+    for letter, plain in _CASE_VARIANTS.items():
+        text = text.replace(letter, plain)
+    return text.encode("ascii", "replace")
 
 
 def _end_of(data: bytes, at: int, reach: Reach) -> int:

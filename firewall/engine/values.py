@@ -15,7 +15,7 @@ MAX_EMBEDDING = 4
 
 _NUMBER = re.compile(r"\s*+[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?\s*+")
 _JSON_START = re.compile(r'[ \t\r\n]*+(?:\{\s*+["}]|\[\s*+[\]\[{"0-9tfn-]|"\s*+[\[{\\])')
-_JSON_SCALAR = re.compile(r'("(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++)')
+_JSON_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++')
 
 
 def pairs_of(value: dict[str, Any]) -> Iterable[tuple[str, Any]]:
@@ -83,9 +83,10 @@ def holds_json(text: str) -> bool:
 
 def respell(text: str, before: Any, after: Any) -> str:
     """JSON `text` that parses to `before`, with only those scalars rewritten that differ in `after`."""
-    pieces = _JSON_SCALAR.split(text)
-    places = range(1, len(pieces), 2)
-    for at, old, new in zip(places, scalars(before, keys=True), scalars(after, keys=True), strict=True):
+    pieces: list[str] = []
+    position, tokens = 0, _JSON_SCALAR.finditer(text)
+    for token, old, new in zip(tokens, scalars(before, keys=True), scalars(after, keys=True), strict=True):
         if old != new:
-            pieces[at] = jsontext.dumps(new).decode()
-    return "".join(pieces)
+            pieces += text[position : token.start()], jsontext.dumps(new).decode()
+            position = token.end()
+    return "".join([*pieces, text[position:]])

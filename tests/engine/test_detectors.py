@@ -117,3 +117,9 @@ def test_keys_that_a_custom_pattern_rewrites_stay_apart():
 def test_custom_patterns_skip_empty_matches_and_earlier_marks():
     cleaner = compile_cleaner(Redaction(custom=[r"T-\d+|x*", "mail"]))
     assert cleaned("표 T-12 [redacted:email]", cleaner) == "표 [redacted:custom] [redacted:email]"
+
+
+@pytest.mark.parametrize("before", ["", "%20", "\n", "값", "\ud800", "12 ", "\\n"])
+def test_a_card_number_is_found_whatever_stands_before_it(before):
+    for card in (CARD, CARD.replace(" ", "")):
+        assert cleaned([before + card]) == [f"{before}[redacted:credit_card]"]
