@@ -73,7 +73,7 @@ class Context(Struct, eq=False, gc=False):
 
     @property
     def companions(self) -> dict[str, Any] | None:
-        """The arguments that operators read beside the one that they judge. None if one has several other spellings."""
+        """The arguments that operators read beside the one that they judge. None if tools could differ on them."""
         key = ("companions", None)
         if key not in self.parsed:
             self.parsed[key] = self._find_companions()
@@ -85,10 +85,13 @@ class Context(Struct, eq=False, gc=False):
         if not isinstance(arguments, dict):
             return {}
         others = _COMPANIONS.others_in(arguments, self.parsed)
-        if not (others and self.takes_other_case()):
-            return arguments
-        respelled = {_COMPANIONS.like(key)[0]: arguments[key] for key in others}
-        return arguments | respelled if len(respelled) == len(others) else None
+        if others and self.takes_other_case():
+            respelled = {_COMPANIONS.like(key)[0]: arguments[key] for key in others}
+            if len(respelled) < len(others):
+                return None
+            arguments = arguments | respelled
+        # A tool reads one name for its folder, and any other could be there to mislead.
+        return arguments if len(_folders_in(arguments)) <= 1 else None
 
     @property
     def working_directory(self) -> str:
@@ -96,11 +99,12 @@ class Context(Struct, eq=False, gc=False):
         arguments = self.companions
         if arguments is None:
             return ""
-        for key in _COMMAND_DIRECTORY_KEYS if "command" in arguments else _WORKING_DIRECTORY_KEYS:
-            folder = arguments.get(key)
-            if folder and isinstance(folder, str):
-                return folder
-        return self.call.working_directory if self.call else ""
+        return min(_folders_in(arguments), default=self.call.working_directory if self.call else "")
+
+
+def _folders_in(arguments: dict[str, Any]) -> set[str]:
+    keys = arguments.keys() & (_COMMAND_DIRECTORY_KEYS if "command" in arguments else _WORKING_DIRECTORY_KEYS)
+    return {arguments[key] for key in keys if arguments[key] and isinstance(arguments[key], str)}
 
 
 # An operator with its operand compiled in.

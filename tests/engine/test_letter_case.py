@@ -67,6 +67,9 @@ def test_a_clause_is_unsure_only_where_the_two_readings_differ(path, make, paddi
         (clause("$.command", "runs", {"args": ["/etc/*"]}), {"command": "cat shadow", "WorkDir": "/etc"}, None),
         (clause("$.path", "path_under", ["/srv"]), {"path": "a", "cwd": "/srv", "CWD": "/etc"}, None),
         (clause("$.path", "path_under", ["/srv"]), {"path": "a", "cwd": "/srv", "CWD": "/srv/app"}, True),
+        (clause("$.path", "path_under", ["/srv"]), {"path": "a", "cwd": "/srv", "Cwd": "/etc"}, None),
+        (clause("$.path", "path_under", ["/srv"]), {"path": "a", "cwd": "/srv", "workdir": "/srv"}, True),
+        (clause("$.command", "runs", {"args": ["/etc/*"]}), {"command": "cat a", "cwd": "/a", "workdir": "/etc"}, None),
         (clause("$.path", "path_under", ["/srv"]), {"path": "a", "Cwd": "/srv"}, True),
     ],
 )

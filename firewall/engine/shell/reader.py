@@ -37,7 +37,7 @@ def line_in(value: str | list[object], context: Context) -> Line:
 def _read_argument(value: str | list[object], context: Context) -> Line:
     arguments = context.companions
     if arguments is None:
-        return Line(fault="is beside an argument that is given twice, in different letter case", source=str(value))
+        return Line(fault="is beside two working directories, or two spellings of one argument", source=str(value))
     if isinstance(value, list):
         if not all(isinstance(word, str | int | float | Decimal) for word in value):
             return Line(fault="is a list that holds more than words")
