@@ -18,6 +18,8 @@ TOKEN_START = rf"(?:(?<![A-Za-z0-9_-])|{_ESCAPE})"
 # A number that is not part of a longer one, of a decimal fraction or of an identifier such as a UUID.
 _NUMBER_START = rf"{START}(?<![0-9][.-])(?<!-[0-9a-f]{{4}}-)"
 _NUMBER_END = rf"{END}(?![.-][0-9])"
+# The same for a hint. If one could start at any figure, RE2 would need a state for each mix of them, and crawl.
+_HINT_NUMBER_START = r"(?:^\.?|[^0-9.]|[^0-9]\.|%[0-9A-F]{2})"
 # In ORD-123-45-6789 the figures belong to a reference.
 _NOT_A_REFERENCE = r"(?:(?<![A-Z]{2}-)|(?<=SSN-|TEL-|FAX-))"
 # What documentation writes where a token would go: YOUR_API_KEY, your-token-here.
@@ -174,7 +176,7 @@ PRESETS = {
         Detector(
             "aws_secret_key",
             "AWS secret key",
-            hint="[A-Za-z0-9/+]{40}",
+            hint=r"(?:^|[^A-Za-z0-9/+]|\\[a-z]|%[0-9A-F]{2})[A-Za-z0-9/+]{40}(?:[^A-Za-z0-9/+]|$)",
             patterns=[rf"(?:(?<![A-Za-z0-9/+_-])|{_ESCAPE})(?<![A-Za-z0-9]\.)[A-Za-z0-9/+]{{40}}(?![A-Za-z0-9/+=_-])"],
             check=_if_random,
             key="secret[ _-]?access[ _-]?key|aws[ _-]?secret(?:[ _-]?key)?",
@@ -284,8 +286,7 @@ PRESETS = {
         Detector(
             "credit_card",
             "card number",
-            # If it could start at any figure, RE2 would need a state for each mix of them, and crawl through numbers.
-            hint="(?:^|[^0-9]|%[0-9A-F]{2})[2-6][0-9]{3}(?:[0-9]{9}|[ .-][0-9]{4}(?:[0-9]{2})?[ .-][0-9]{4})",
+            hint=rf"{_HINT_NUMBER_START}[2-6][0-9]{{3}}(?:[0-9]{{9}}|[ .-][0-9]{{4}}(?:[0-9]{{2}})?[ .-][0-9]{{4}})",
             # The look-ahead tries every group as a start, so that a figure before the card does not hide it.
             patterns=[
                 rf"{_NUMBER_START}(?=(?P<secret>[2-6][0-9]{{3}}(?:[0-9]{{9,15}}{_NUMBER_END}"

@@ -20,9 +20,10 @@ NAMED = [
     *("\n-u ann:hunter2", f"mysql {'-v ' * 50}-phunter2", f"https://ann:{LONG_WORD}@corp.com", "identified by x"),
     *("ssn is 219099999", "phone_number => '(020) 7946 0958'", "passport no: AB1234567", "900101-1234567"),
     *(f"?sig={LONG_WORD}", f"xoxb-{LONG_WORD}", f"hooks.slack.com/services/{RANDOM}", "token: abc"),
+    "11010519491231002X",
 ]
 PIECES = [*NAMED, *HARMLESS, *(text for texts in SAMPLES.values() for text in texts)]
-GAPS = ["", " ", " ", "\n", "\r\n", "\t", "\\n", '"', ", ", "값", "😀", "%20", "\ud800", " 12 ", "x" * 150, "\n" * 3]
+GAPS = ["", " ", " ", "\n", "\r\n", "\t", "\\n", '"', ", ", "값", "😀", "%20", "\ud800", " 12 ", "x" * 150, "."]
 KEYS = ["a", "b", "name", "value", "password", "pin", "phone", "ssn", "Authorization", "--token", "page_token"]
 
 
@@ -49,6 +50,7 @@ def test_reading_round_the_hints_finds_what_reading_the_whole_text_does(seed, mo
     by_stretches = [CLEANER.clean(text) for text in texts]
     monkeypatch.setattr(stretches, "_LONG_STRETCH", math.inf)
     monkeypatch.setattr(detectors, "_SHORT_TEXT", math.inf)
+    monkeypatch.setattr(CLEANER, "_hints", lambda _: range(100))
     assert by_stretches == [CLEANER.clean(text) for text in texts]
 
 

@@ -5,6 +5,7 @@ import pytest
 from firewall.engine.cleaner import compile_cleaner
 from firewall.engine.detectors import PRESETS
 from firewall.engine.schema import Redaction
+from firewall.engine.secrets import secret_cleaner
 from tests.engine.helpers import AWS_KEY, AWS_SECRET, CARD
 
 RANDOM = "x7Qm2VbN9cLk4RtY8wZp3HsD6fGj1AeU5oXi"
@@ -119,7 +120,15 @@ def test_custom_patterns_skip_empty_matches_and_earlier_marks():
     assert cleaned("표 T-12 [redacted:email]", cleaner) == "표 [redacted:custom] [redacted:email]"
 
 
-@pytest.mark.parametrize("before", ["", "%20", "\n", "값", "\ud800", "12 ", "\\n"])
-def test_a_card_number_is_found_whatever_stands_before_it(before):
-    for card in (CARD, CARD.replace(" ", "")):
-        assert cleaned([before + card]) == [f"{before}[redacted:credit_card]"]
+@pytest.mark.parametrize("before", ["", "%20", "\n", "값", "\ud800", "12 ", "\\n", "\f", "\x01", ".", "(."])
+@pytest.mark.parametrize(
+    ("secret", "name"),
+    [
+        (CARD, "credit_card"),
+        (CARD.replace(" ", ""), "credit_card"),
+        (AWS_SECRET, "aws_secret_key"),
+        ("11010519491231002X", "national_id"),
+    ],
+)
+def test_a_secret_whose_hint_needs_an_edge_is_found_after_any(secret, name, before):
+    assert cleaned([before + secret], secret_cleaner()) == [f"{before}[redacted:{name}]"]
