@@ -6,6 +6,7 @@ RE2 finds a hint some fifty times as fast as `re`, which has the look-around tha
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import Literal
 
 from firewall.engine.patterns import Pattern
@@ -20,6 +21,7 @@ _LONG_STRETCH = 50_000
 _ENDS = {"words": re.compile(rb"[ \n]"), "line": re.compile(rb"\n")}
 # The letters that `re` takes for ASCII ones where it ignores case.
 _CASE_VARIANTS = {"\u0130": "I", "\u0131": "i", "\u017f": "s", "\u212a": "K"}
+_compiled = cache(re.compile)
 
 
 def stretches(text: str, hint: Pattern, reach: Reach) -> Iterator[Span]:
@@ -45,13 +47,16 @@ def matches_in(source: str, text: str, start: int, end: int) -> Iterator[re.Matc
     """`re` is the quicker, but keeps the interpreter until it has a match, and so would stall other requests."""
     if end - start <= _LONG_STRETCH:
         return _compiled(source).finditer(text, start, end)
+    return _matches_in_long(source, text, start, end)
+
+
+def _matches_in_long(source: str, text: str, start: int, end: int) -> Iterator[re.Match[str]]:
     import regex
 
-    matches: Iterator[re.Match[str]] = regex.finditer(source, text, pos=start, endpos=end, concurrent=True)
-    return matches
-
-
-_compiled = cache(re.compile)
+    matches = regex.finditer(source, text, pos=start, endpos=end, concurrent=True)
+    # Letting go of the interpreter for an instant between slow checks would keep a waiting thread from demanding it.
+    while batch := list(islice(matches, 500)):
+        yield from batch
 
 
 def _as_ascii(text: str) -> bytes:
