@@ -73,6 +73,8 @@ class Session:
 
 @pytest.fixture(params=["claude-code", "codex"])
 def session(request, tmp_path, model, snippet, agent):
+    # Here, since a skip on another thread would go unnoticed.
+    needs.program("codex" if request.param == "codex" else "claude")
     (tmp_path / "contact.txt").write_text(f"Ask {EMAIL}\n")
     (tmp_path / "plan.txt").write_text("the SECRET plan\n")
     return Session(request.param, tmp_path, model, snippet, agent)
