@@ -8,7 +8,7 @@ from firewall.engine.globs import GlobIndex, alternatives, matches, spellings
 from firewall.engine.names import Names, names_of
 from firewall.engine.plans import CompiledRule, Plan
 from firewall.engine.schema import Policy, walk_order
-from firewall.engine.shortlists import Operands
+from firewall.engine.shortlists import Shortlister
 
 # Agents choose tool names, so the memo is bounded: in entries and the rules that they list, and in a name's length.
 _MEMO_WEIGHT = 400_000
@@ -38,7 +38,7 @@ class CompiledPolicy:
         self._expiries = sorted({rule.expires for rule in self._enabled} | {math.inf})
         self._index = _index_of(self._enabled)
         self._guard_index = _index_of([rule for rule in self._enabled if rule.guards])
-        self._operands = Operands(self._enabled)
+        self._shortlister = Shortlister(self._enabled)
         # By the tool, and by the globs that fit it: most new names meet the same rules as some earlier one.
         self._plans: dict[tuple[object, ...], Plan] = {}
         self._weight = 0
@@ -89,7 +89,7 @@ class CompiledPolicy:
         fitting = [rule for position in sorted(passing | guarding) if (rule := self.rules[position]).fits_skill(call)]
         only_guard = {rule.position for rule in fitting if rule.verdict != "deny"} - passing if call.server else ()
         plan = Plan.of(call, names.dotted, fitting, only_guard, {self.steps[at] for at in steps})
-        plan.shortlist = self._operands.shortlist(plan.rules)
+        plan.shortlist = self._shortlister.shortlist(plan.rules)
         return self._remember(key, call, plan, len(passing) + len(guarding) + len(steps))
 
     def _remember(self, key: tuple[object, ...], call: ToolCall, plan: Plan, key_size: int = 0) -> Plan:

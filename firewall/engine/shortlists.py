@@ -16,7 +16,7 @@ _MANY = 5
 _CHARACTERS_PER_RULE = 64
 
 
-class Operands:
+class Shortlister:
     """Files each of a policy's rules under the rarest text comparison that it cannot match without."""
 
     def __init__(self, rules: list[CompiledRule]) -> None:

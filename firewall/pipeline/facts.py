@@ -35,6 +35,10 @@ class RecordedFacts(Struct, omit_defaults=True):
         """Events from before 0.3.0 lack the mark, but only a hook reports a folder."""
         return self.offer_judged or bool(self.working_directory)
 
+    def is_relayed(self, model: str) -> bool:
+        """Given the event's model, which some hooks name too."""
+        return bool(model) and not self.on_hook
+
 
 class LiveFacts(Facts):
     """A lookup's answer holds for the arguments that it was asked about. One not yet asked raises `FactNeeded`."""

@@ -38,8 +38,7 @@ def recorded_call(event: EventRecord) -> ToolCall:
     """`event` must be of one tool, not an offer of many."""
     facts = event.recorded_facts
     caller = Caller(event.user or None, event.caller_role or None, event.key_name, facts.caller or {})
-    is_relayed = bool(event.model) and not facts.on_hook
-    call = call_of(event.tools[0], event.surface, caller, event.destination, relayed=is_relayed)
+    call = call_of(event.tools[0], event.surface, caller, event.destination, relayed=facts.is_relayed(event.model))
     return replace(call, working_directory=facts.working_directory, facts=Facts(answers_in(facts), facts.spent_cents))
 
 

@@ -99,13 +99,16 @@ class Replay:
             row.id: watched[row.group_id]
             for row in rows
             if row.group_id in watched
-            and (groups[row.group_id].surface == "response" or _is_relayed(row, all_known.get(row.id, NOTHING_KNOWN)))
+            and (
+                groups[row.group_id].surface == "response"
+                or all_known.get(row.id, NOTHING_KNOWN).recorded.is_relayed(row.model)
+            )
         }
         return never_offered(names, groups)
 
     def _first_look(self, row: Row, group: Group, known: Known, offered: bool) -> _Look:
         """Without the arguments."""
-        relayed = _is_relayed(row, known)
+        relayed = known.recorded.is_relayed(row.model)
         decisions: list[Decision | None] = []
         for tool in group.tools:
             call, refusal = self._call_of(tool, row, group, known), None
@@ -130,7 +133,7 @@ class Replay:
     def _call_of(self, tool: Tool, row: Row, group: Group, known: Known) -> ToolCall:
         """Skills have the modes that they have now."""
         caller = Caller(row.user or None, row.caller_role or None, self._key_names.get(group.key_id), known.attributes)
-        call = call_of(tool, group.surface, caller, row.destination, relayed=_is_relayed(row, known))
+        call = call_of(tool, group.surface, caller, row.destination, relayed=known.recorded.is_relayed(row.model))
         skill, mode = self._skills.of(call.name, call.namespace, call.server, call.skill)
         folder = known.recorded.working_directory
         return structs.replace(call, skill=skill, skill_mode=mode, working_directory=folder, facts=known.for_engine)
@@ -189,11 +192,6 @@ class Replay:
 
     def _compare(self, group: Group, known: Known, decisions: Sequence[Decision | None]) -> Finding:
         return compare(self._draft.policy, group, known.recorded, decisions, afresh=self._afresh)
-
-
-def _is_relayed(row: Row, known: Known) -> bool:
-    """Some hooks name the model too."""
-    return bool(row.model) and not known.recorded.on_hook
 
 
 def _follows_an_offer(row: Row, group: Group, known: Known) -> bool:

@@ -22,6 +22,7 @@ from firewall.wire.tools import (
 # Built-in types that the agent runs. The provider runs the others, and is assumed to run any new one.
 _CLIENT_TYPES = ("custom", "bash_", "text_editor_", "computer_", "memory_", "wait_", "browser_toolset_")
 _TOOL_CHANGES = ("tool_addition", "tool_removal")
+# Every kind that `_sift_block` acts on: a history with none of them is not sifted.
 _OFFERING_BLOCKS = ("tool_addition", "mcp_tool_listing", "compaction")
 
 
